@@ -1,0 +1,2 @@
+/* The deprecated location of <pshmem.h>. */
+#include "../pshmem.h"

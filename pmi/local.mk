@@ -1,0 +1,1 @@
+libpmi_la_SOURCES += pmi/pmi.h

@@ -1,0 +1,205 @@
+# Writes an installed header from its template and the type tables.
+#
+#   awk [-v twins=1] -f expand-types.awk src/api/type_tables.h include/shmem.h.in
+#
+# Template lines pass through, except for these:
+#   @each TABLE [ctx] [generic] [unless=NAME]
+#   ...one prototype a line...
+#   @end
+#       Repeats the prototypes for each row of PASH_<TABLE>, replacing NAME and TYPE; the table
+#       "-" has one row. "ctx" adds each shmem_ctx_ form. "generic" notes the type-generic names;
+#       "unless" omits the C++ overload that a plain function of the same name already is.
+#   @c11-generics, @cxx-overloads
+#       Print what was noted.
+# With twins=1 only the shmem_ prototypes are printed, as pshmem_.
+
+FNR == NR {
+    read_table_line()
+    next
+}
+/^@each / {
+    begin_block()
+    next
+}
+/^@end/ {
+    end_block()
+    next
+}
+in_block {
+    block[++block_size] = $0
+    next
+}
+/^@c11-generics/ {
+    if (!twins) printf "%s", generics
+    next
+}
+/^@cxx-overloads/ {
+    if (!twins) printf "%s", overloads
+    next
+}
+{
+    emit($0)
+}
+
+function read_table_line(    row, nested, i) {
+    if ($1 == "#define" && $2 ~ /^PASH_.*\(X\)$/) {
+        table = substr($2, 6, length($2) - 8)
+    } else if ($1 ~ /^X\(/) {
+        row = $0
+        sub(/^ *X\(/, "", row)
+        sub(/\).*/, "", row)
+        add_row(substr(row, 1, index(row, ",") - 1), substr(row, index(row, ",") + 2))
+    } else if ($1 ~ /^PASH_.*\(X\)$/) {
+        nested = substr($1, 6, length($1) - 8)
+        for (i = 1; i <= rows[nested]; i++) add_row(names[nested, i], types[nested, i])
+    }
+}
+
+function add_row(name, type) {
+    names[table, ++rows[table]] = name
+    types[table, rows[table]] = type
+    if (name == "int") has_int[table] = 1
+}
+
+function begin_block(    i) {
+    table = $2
+    if (table == "-") rows[table] = 1
+    if (!rows[table]) {
+        print FILENAME ":" FNR ": no type table " table | "cat >&2"
+        exit 1
+    }
+    in_block = 1
+    block_size = with_ctx = with_generic = 0
+    no_overload = ""
+    for (i = 3; i <= NF; i++) {
+        if ($i == "ctx") with_ctx = 1
+        if ($i == "generic") with_generic = 1
+        if ($i ~ /^unless=/) no_overload = substr($i, 8)
+    }
+}
+
+function end_block(    line, row) {
+    in_block = 0
+    for (line = 1; line <= block_size; line++) {
+        for (row = 1; row <= rows[table]; row++) {
+            declare(block[line], row)
+            if (with_ctx) declare(ctx_form(block[line]), row)
+        }
+        if (with_generic) note_generic(block[line])
+        if (!twins && rows[table] > 1 && line < block_size) print ""
+    }
+}
+
+function declare(pattern, row) {
+    emit(fill(pattern, row))
+    if (types[table, row] ~ /_Complex/) note_std_complex(pattern, row, name_of(fill(pattern, row)))
+}
+
+function emit(line) {
+    if (!twins) {
+        print line
+    } else if (line ~ /^[a-z_].*[ *]shmem_[a-z0-9_]*\(.*\);$/) {
+        match(line, /shmem_[a-z0-9_]*\(/)
+        print substr(line, 1, RSTART - 1) "p" substr(line, RSTART)
+    }
+}
+
+function fill(pattern, row) {
+    gsub(/NAME/, names[table, row], pattern)
+    gsub(/TYPE/, types[table, row], pattern)
+    return pattern
+}
+
+function ctx_form(pattern) {
+    match(pattern, /shmem_[A-Za-z0-9_]*\(/)
+    pattern = substr(pattern, 1, RSTART + 5) "ctx_" substr(pattern, RSTART + 6)
+    if (!sub(/\(void\)/, "(shmem_ctx_t ctx)", pattern)) sub(/\(/, "(shmem_ctx_t ctx, ", pattern)
+    return pattern
+}
+
+function name_of(prototype) {
+    match(prototype, /shmemx?_[A-Za-z0-9_]*\(/)
+    return substr(prototype, RSTART, RLENGTH - 1)
+}
+
+# Fills list with the prototype's parameters and returns their number.
+function parameters_of(prototype, list) {
+    sub(/^[^(]*\(/, "", prototype)
+    sub(/\);$/, "", prototype)
+    return split(prototype, list, /, /)
+}
+
+# A selection may list no type twice, so a typedef counts only if the table lacks its base type.
+function is_distinct(row) {
+    return types[table, row] !~ /_t$/ || (types[table, row] ~ /^int/ && !has_int[table])
+}
+
+function note_generic(pattern,    generic, row) {
+    generic = name_of(pattern)
+    sub(/NAME_/, "", generic)
+    generics = generics c11_generic(pattern, generic)
+    for (row = 1; row <= rows[table]; row++) {
+        if (!is_distinct(row) || names[table, row] == no_overload) continue
+        overloads = overloads forwarder(pattern, row, generic, "")
+        if (with_ctx) overloads = overloads forwarder(ctx_form(pattern), row, generic, "")
+        if (types[table, row] ~ /_Complex/) note_std_complex(pattern, row, generic)
+    }
+}
+
+function c11_generic(pattern, generic,    list, count, head, second, text) {
+    count = parameters_of(pattern, list)
+    # ISO C wants an argument for the "...", so a routine of two cannot name its second.
+    head = count > 2 ? "first, second, " : "first, "
+    second = count > 2 ? "(second)" : "(SHMEM_FIRST_ARGUMENT(__VA_ARGS__, 0))"
+    if (list[1] !~ /TYPE/) {
+        text = "_Generic(" second associations(pattern, list[2], 8) ")"
+    } else if (with_ctx) {
+        text = "_Generic((first), \\\n        shmem_ctx_t: _Generic(" second \
+            associations(ctx_form(pattern), list[1], 12) ", \\\n            default: 0)" \
+            associations(pattern, list[1], 8) ")"
+    } else {
+        text = "_Generic((first)" associations(pattern, list[1], 8) ")"
+    }
+    return "#define " generic "(" head "...) \\\n    " text "(" head "__VA_ARGS__)\n"
+}
+
+function associations(pattern, parameter, indent,    row, text, qualifier, target) {
+    qualifier = substr(parameter, 1, index(parameter, "TYPE") - 1)
+    for (row = 1; row <= rows[table]; row++) {
+        if (!is_distinct(row)) continue
+        target = types[table, row] " *: " fill(name_of(pattern), row)
+        text = text sprintf(", \\\n%" indent "s%s", "", target)
+        if (qualifier != "") text = text ", " qualifier target
+    }
+    return text
+}
+
+# A template over the complex class spares every user the cost of including <complex>.
+function note_std_complex(pattern, row, name,    real) {
+    real = types[table, row]
+    sub(/ _Complex/, "", real)
+    overloads = overloads forwarder(pattern, row, name, "Complex<" real ">")
+}
+
+# An inline C++ function called name that calls the row's typed routine.
+function forwarder(pattern, row, name, class,    list, count, i, argument, arguments, head, check) {
+    count = parameters_of(pattern, list)
+    for (i = 1; i <= count; i++) {
+        argument = list[i]
+        sub(/.*[ *]/, "", argument)
+        if (class != "" && list[i] ~ /TYPE/) {
+            argument = "reinterpret_cast<" substr(list[i], 1, index(list[i], "*")) ">(" argument ")"
+        }
+        arguments = arguments (i > 1 ? ", " : "") argument
+    }
+    head = pattern
+    sub(/;$/, "", head)
+    sub(/shmemx?_[A-Za-z0-9_]*\(/, name "(", head)
+    head = "inline " head
+    if (class != "") {
+        gsub(/TYPE/, class, head)
+        head = "template <template <class> class Complex> " head
+        check = "static_cast<void>(sizeof dest->imag()); "
+    }
+    return fill(head " { " check "return " name_of(pattern) "(" arguments "); }\n", row)
+}

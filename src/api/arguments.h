@@ -1,0 +1,32 @@
+/* The checks that are always on. Each ends the job, naming the value and the remedy; `what` is the
+ * parameter's name in the standard. */
+#ifndef PASH_API_ARGUMENTS_H
+#define PASH_API_ARGUMENTS_H
+
+#include "api/entry.h"
+#include "core/context.h"
+#include "core/segment.h"
+
+/* count * size, unless that overflows. */
+size_t pash_checked_bytes(size_t count, size_t size);
+
+/* The bytes from the first to the last of `blocks` blocks (not 0) of `block` elements, `stride`
+ * elements apart. */
+size_t pash_checked_span(const char *what, ptrdiff_t stride, size_t block, size_t blocks,
+                         size_t size);
+
+struct pash_address pash_checked_symmetric(const char *what, const volatile void *address,
+                                           size_t bytes);
+
+/* Also insists that the word is aligned to its size. */
+struct pash_address pash_checked_word(const char *what, const volatile void *address, size_t bytes);
+
+/* A local buffer may be NULL only if it is empty. */
+void pash_check_buffer(const char *what, const void *address, size_t bytes);
+
+struct pash_ctx *pash_checked_ctx(shmem_ctx_t handle);
+
+/* From the context's numbering to the world's. */
+int pash_checked_pe(const struct pash_ctx *ctx, int pe);
+
+#endif

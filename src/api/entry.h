@@ -1,0 +1,56 @@
+/* How the user's routines are defined. */
+#ifndef PASH_API_ENTRY_H
+#define PASH_API_ENTRY_H
+
+#pragma GCC visibility push(default)
+#include <pshmem.h>
+#include <shmemx.h>
+#pragma GCC visibility pop
+
+#include "api/type_tables.h"
+#include "core/job.h"
+#include "diag/diag.h"
+#include "util/error.h"
+#include "util/thread.h"
+
+/* Starts the definition of pshmem_X, with shmem_X as its weak alias:
+ *     PASH_ROUTINE(int, shmem_my_pe, (void)) { ... } */
+#define PASH_ROUTINE(result, name, parameters)                               \
+    extern __typeof__(p##name) name __attribute__((weak, alias("p" #name))); \
+    result p##name parameters
+
+/* Names the routine for messages and reports. It is all that an inlined path pays. */
+#define PASH_NAME_CALL() (pash_thread.routine = &__func__[__func__[0] == 'p'])
+#define PASH_NOTE_SITE() (pash_thread.site = __builtin_return_address(0))
+
+_Noreturn void pash_fail_uninitialized(void) __attribute__((cold));
+
+PASH_INLINE bool pash_scope_open(void)
+{
+    if (PASH_UNLIKELY(!atomic_load_explicit(&pash_job.initialized, memory_order_relaxed)))
+        pash_fail_uninitialized();
+    if (PASH_LIKELY(!pash_diag_on))
+        return false;
+    pash_diag_enter();
+    return true;
+}
+
+PASH_INLINE void pash_scope_close(const bool *watched)
+{
+    if (PASH_UNLIKELY(*watched))
+        pash_diag_leave();
+}
+
+/* Until the end of the block: insists on shmem_init, and has the call checked and profiled. */
+#define PASH_SCOPE() \
+    const bool pash_scope __attribute__((cleanup(pash_scope_close), unused)) = pash_scope_open()
+
+/* The first line of a routine. A family of typed routines instead has PASH_CALL(untyped(...)) in
+ * each, and PASH_SCOPE() in the untyped function. */
+#define PASH_ENTER()  \
+    PASH_NAME_CALL(); \
+    PASH_NOTE_SITE(); \
+    PASH_SCOPE()
+#define PASH_CALL(call) (PASH_NAME_CALL(), PASH_NOTE_SITE(), (call))
+
+#endif

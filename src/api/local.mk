@@ -1,0 +1,1 @@
+libpashmina_la_SOURCES += src/api/type_tables.h

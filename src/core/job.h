@@ -1,0 +1,41 @@
+/* Who is in the job, and where. Fixed from the first shmem_init until exit. */
+#ifndef PASH_CORE_JOB_H
+#define PASH_CORE_JOB_H
+
+#include "util/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct pash_peer {
+    int host;       /* hosts are numbered by their lowest PE */
+    int local_rank; /* among the PEs of that host, by PE number */
+    uint64_t image; /* equal for PEs that run the same executable */
+};
+
+struct pash_job {
+    int pe;
+    int npes;
+    int host;
+    int hosts;
+    int local_rank;
+    int local_count;
+    const int *local_pes;          /* ascending */
+    const int *host_leaders;       /* the lowest PE of each host */
+    const struct pash_peer *peers; /* by PE; one copy a host */
+    bool crowded;                  /* this machine's PEs outnumber the cores that they share */
+    bool any_crowded;              /* so on some machine; the same on every PE */
+    bool one_image;                /* every PE runs the same executable */
+    _Atomic bool initialized;      /* between shmem_init and the last shmem_finalize */
+};
+
+extern PASH_HIDDEN struct pash_job pash_job;
+
+static inline bool pash_is_neighbour(int pe)
+{
+    return pash_job.peers[pe].host == pash_job.host;
+}
+
+const char *pash_host_name_of(int pe);
+
+#endif

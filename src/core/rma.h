@@ -1,0 +1,38 @@
+/* Unchecked remote operations, for the API and the library alike. PEs are in the world's numbering.
+ * An operation on mapped memory is complete on return. None of these waits for another PE to call
+ * the library, so the library's own threads may use them too. */
+#ifndef PASH_CORE_RMA_H
+#define PASH_CORE_RMA_H
+
+#include "core/context.h"
+#include "transports/operation.h"
+
+/* Starts any operation, waiting only for room in the transport. It may change `op`. */
+void pash_post(struct pash_ctx *ctx, struct pash_op *op);
+/* Also waits until `op->local` is free again. */
+void pash_post_and_wait(struct pash_ctx *ctx, struct pash_op *op);
+
+/* These start an operation; see struct pash_op for `completion`. */
+void pash_put(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,
+              size_t bytes, struct pash_completion *completion);
+void pash_get(struct pash_ctx *ctx, int pe, void *dest, struct pash_address source, size_t bytes,
+              struct pash_completion *completion);
+/* Puts data, perhaps none, then applies `amo` to a 64-bit word of the library's (scratch, pSync).
+ */
+void pash_put_notify(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,
+                     size_t bytes, struct pash_address word, enum pash_amo amo, uint64_t operand,
+                     struct pash_completion *completion);
+/* The same with no data. */
+void pash_notify(struct pash_ctx *ctx, int pe, struct pash_address word, enum pash_amo amo,
+                 uint64_t operand);
+/* Applies an atomic to a 64-bit word of the library's, and waits for the old value. */
+uint64_t pash_fetch_word(int pe, struct pash_address word, enum pash_amo amo, uint64_t operand,
+                         uint64_t compare);
+
+void pash_fence(struct pash_ctx *ctx);
+/* `pe` may be PASH_EVERY_PE. */
+void pash_quiet(struct pash_ctx *ctx, int pe);
+/* A quiet that does not wait. */
+void pash_quiet_start(struct pash_ctx *ctx, int pe, struct pash_completion *completion);
+
+#endif

@@ -1,0 +1,50 @@
+/* The one wait loop:
+ *
+ *     struct pash_waiter waiter = PASH_WAITER(peer, word);
+ *     while (!condition)
+ *         pash_wait_step(&waiter);
+ *     pash_wait_end(&waiter);
+ *
+ * Hold no lock across it. */
+#ifndef PASH_CORE_WAIT_H
+#define PASH_CORE_WAIT_H
+
+#include "transports/operation.h"
+
+enum { PASH_NO_PEER = -1 };
+
+struct pash_waiter {
+    /* The PE that must yet act in a routine of its own to end this wait, or PASH_NO_PEER; it may
+     * change between steps. If that PE has exited or is finalizing, the job ends naming it. */
+    int peer;
+    const volatile void *word; /* what is being watched, for reports; may be NULL */
+    unsigned steps;
+    uint64_t began;
+    uint64_t next_probe;
+    int departed; /* one more than a peer known to have left */
+    uint64_t departure;
+    bool published;
+};
+
+#define PASH_WAITER(waiting_for, watched) \
+    ((struct pash_waiter){.peer = (waiting_for), .word = (watched)})
+
+/* Makes progress, then spins, yields or sleeps according to how long the wait has lasted. */
+void pash_wait_step(struct pash_waiter *waiter);
+
+void pash_wait_withdraw(struct pash_waiter *waiter);
+
+/* Also restarts a waiter whose operation has advanced, so that it is eager again. */
+static inline void pash_wait_end(struct pash_waiter *waiter)
+{
+    if (waiter->published)
+        pash_wait_withdraw(waiter);
+    waiter->steps = 0;
+}
+
+void pash_wait_for(const struct pash_completion *completion);
+
+/* For a test that failed: makes progress, and yields if PEs outnumber cores. */
+void pash_poll(void);
+
+#endif

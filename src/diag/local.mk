@@ -1,0 +1,1 @@
+libcore_la_SOURCES += src/diag/diag.c src/diag/diag.h

@@ -1,0 +1,173 @@
+#include "util/error.h"
+
+#include "util/settings.h"
+#include "util/thread.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int my_pe = -1;
+static const char *tool_name;
+static void (*fatal_hook)(int status);
+static void (*site_hook)(const void *site, char *text, size_t size);
+static atomic_bool ending;
+static char host_name[HOST_NAME_MAX + 1];
+
+void pash_messages_set_pe(int pe)
+{
+    my_pe = pe;
+}
+
+void pash_messages_set_tool(const char *name)
+{
+    tool_name = name;
+}
+
+void pash_messages_on_fatal(void (*end_job)(int status))
+{
+    fatal_hook = end_job;
+}
+
+void pash_messages_on_site(void (*describe)(const void *site, char *text, size_t size))
+{
+    site_hook = describe;
+}
+
+void pash_messages_mute(void)
+{
+    atomic_store(&ending, true);
+}
+
+static void read_host_name(void)
+{
+    if (gethostname(host_name, sizeof host_name - 1) != 0)
+        (void)snprintf(host_name, sizeof host_name, "unknown");
+}
+
+const char *pash_host_name(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, read_host_name);
+    return host_name;
+}
+
+static long pe_for_messages(void)
+{
+    static const char *const variables[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    if (my_pe >= 0)
+        return my_pe;
+    for (size_t i = 0; i < PASH_COUNT(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank)
+            return strtol(rank, NULL, 10);
+    }
+    return 0;
+}
+
+/* One write, so that lines from different PEs do not mix. */
+static PASH_PRINTF(3, 0) void print_line(const char *severity, bool with_site, const char *format,
+                                         va_list arguments)
+{
+    char text[2048];
+    char site[512] = "";
+    char line[sizeof text + sizeof site + 256];
+    const char *routine = pash_thread.routine;
+
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    if (with_site && site_hook && pash_thread.site)
+        site_hook(pash_thread.site, site, sizeof site);
+    if (tool_name)
+        (void)snprintf(line, sizeof line - 1, "%s: %s: %s", tool_name, severity, text);
+    else
+        (void)snprintf(line, sizeof line - 1, "pashmina: PE %ld on %s: %s%s%s%s%s: %s",
+                       pe_for_messages(), pash_host_name(), routine ? routine : "",
+                       site[0] ? " at " : "", site, routine ? ": " : "", severity, text);
+    const size_t length = strlen(line);
+    line[length] = '\n';
+    while (write(STDERR_FILENO, line, length + 1) < 0 && errno == EINTR)
+        continue;
+}
+
+#define PRINT_LINE(severity, with_site)                     \
+    do {                                                    \
+        va_list arguments;                                  \
+        va_start(arguments, format);                        \
+        print_line(severity, with_site, format, arguments); \
+        va_end(arguments);                                  \
+    } while (0)
+
+void pash_fatal(const char *format, ...)
+{
+    static PASH_THREAD_LOCAL bool failing;
+    if (failing)
+        _exit(EXIT_FAILURE);
+    failing = true;
+    if (atomic_exchange(&ending, true))
+        for (;;)
+            (void)pause();
+
+    if (ftrylockfile(stdout) == 0) {
+        (void)fflush(stdout);
+        funlockfile(stdout);
+    }
+    PRINT_LINE("error", true);
+    if (fatal_hook)
+        fatal_hook(EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
+}
+
+void pash_warn(const char *format, ...)
+{
+    PRINT_LINE("warning", true);
+}
+
+void pash_note(const char *format, ...)
+{
+    PRINT_LINE("note", false);
+}
+
+void pash_debug(const char *format, ...)
+{
+    if (pash_settings.debug)
+        PRINT_LINE("debug", false);
+}
+
+static const char *limit_behind(int error)
+{
+    switch (error) {
+    case EMFILE:
+    case ETOOMANYREFS:
+        return "; raise the limit on open files (ulimit -n)";
+    case ENFILE:
+        return "; raise the host's limit on open files (sysctl fs.file-max)";
+    case ENOMEM:
+        return "; free some memory, or raise ulimit -v, ulimit -l or sysctl vm.max_map_count";
+    case EAGAIN:
+        return "; raise the limit on processes and threads (ulimit -u) or on memory (ulimit -v)";
+    case EFBIG:
+        return "; raise the limit on file size (ulimit -f), which covers shared memory";
+    default:
+        return "";
+    }
+}
+
+void pash_fatal_errno(const char *action, int error)
+{
+    pash_fatal("cannot %s: %s%s", action, strerror(error), limit_behind(error));
+}
+
+void *pash_calloc(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory)
+        pash_fatal_errno("allocate private memory", ENOMEM);
+    return memory;
+}

@@ -1,0 +1,22 @@
+/* What each thread is doing, and the library's own threads. */
+#ifndef PASH_UTIL_THREAD_H
+#define PASH_UTIL_THREAD_H
+
+#include "util/compiler.h"
+
+#include <pthread.h>
+
+struct pash_thread {
+    const char *routine; /* the current or last routine that the user called */
+    const void *site;    /* its return address; the inlined paths do not set it */
+};
+
+extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_thread pash_thread;
+
+/* Starts a thread that takes none of the user's signals, or ends the job. */
+pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argument);
+
+/* The number of threads in this process, or -1 without /proc. */
+int pash_thread_count(void);
+
+#endif

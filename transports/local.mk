@@ -1,0 +1,2 @@
+libtransports_la_SOURCES += transports/operation.h transports/transport.h \
+	transports/shm/apply.c transports/shm/apply.h

@@ -1,0 +1,96 @@
+/* The contract between core and a transport. Every entry is thread-safe, and none but open and
+ * close blocks: core owns the one wait loop. A transport knows neither core nor the launcher. */
+#ifndef PASH_TRANSPORTS_TRANSPORT_H
+#define PASH_TRANSPORTS_TRANSPORT_H
+
+#include "transports/operation.h"
+
+enum { PASH_TRANSPORT_ADDRESS_MAX = 512, PASH_EVERY_PE = -1 };
+
+/* How a transport reaches GPU memory that its provider cannot. */
+struct pash_device {
+    int ordinal;
+    /* Copies between any host or device addresses, from any thread; false on failure. */
+    bool (*copy)(const struct pash_device *device, void *dest, const void *source, size_t bytes);
+};
+
+/* Memory that peers may reach: bytes `offset` to `offset + size` of a segment. A segment grows by
+ * further windows, each starting where the last ended; an operation may span several. */
+struct pash_window {
+    uint64_t segment;
+    char *base; /* of the segment */
+    size_t offset;
+    size_t size;
+    bool messages_only;               /* sparse library memory: never register or pin it */
+    bool revocable;                   /* may be withdrawn while peers still use it */
+    const struct pash_device *device; /* NULL for host memory */
+};
+
+struct pash_peer_directory {
+    uint64_t job_token; /* random; the same on every PE of this job */
+    /* What that PE's `address` wrote; valid until exit. */
+    const void *(*address_of)(int pe, size_t *size);
+    const char *(*host_of)(int pe);
+    /* The peer's connection broke, or (`silent`) it left work unanswered for SHMEM_PEER_TIMEOUT.
+     * Core decides whether that ends the job. It returns; work for that peer stays pending. */
+    void (*peer_lost)(int pe, bool silent, const char *reason);
+};
+
+/* A context's own state: what it has in flight and which fences it has issued. */
+struct pash_channel;
+
+struct pash_transport {
+    /* Start-up is open, expose..., address, the exchange, connect. Failures end the job. */
+    void (*open)(int pe, int npes, int local_rank);
+    /* Writes this PE's address, with the keys of the windows exposed so far. The transport itself
+     * fetches the keys of later windows from a peer when it first needs them. */
+    size_t (*address)(void *buffer);
+    /* Makes no connection yet. Peers that are quicker may already be sending. */
+    void (*connect)(const struct pash_peer_directory *directory);
+    void (*close)(void);
+
+    /* Returns 0 or an errno, in which case nothing has changed. */
+    int (*expose)(const struct pash_window *window);
+    /* Refuses further access to a segment; completes once transfers in flight have ended and its
+     * memory is deregistered. */
+    void (*withdraw)(uint64_t segment, struct pash_completion *completion);
+    /* Whether PASH_OP_LOCAL_DEVICE may be used. */
+    bool (*reaches_devices)(void);
+
+    /* NULL when out of resources. A channel is flushed before it is closed. */
+    struct pash_channel *(*open_channel)(void);
+    void (*close_channel)(struct pash_channel *channel);
+
+    /* False means retry after progress; `op` may have been advanced past a part that was taken.
+     * An accepted operation completes with no further call by the application, on either side.
+     * Operations are unordered, but that a fetching atomic never passes earlier atomics to the
+     * same PE, and a signal never passes its data. */
+    bool (*post)(struct pash_channel *channel, struct pash_op *op);
+    /* To each PE, the channel's earlier puts, atomics and signals are applied before later ones. */
+    void (*fence)(struct pash_channel *channel);
+    /* Completes once everything posted so far on the channel to `pe` (or PASH_EVERY_PE) has been
+     * applied or fetched. Later posts by other threads do not hold it up. */
+    void (*flush)(struct pash_channel *channel, int pe, struct pash_completion *completion);
+    /* Whether this PE has nothing in flight, on any channel. */
+    bool (*idle)(void);
+
+    /* Serves peers and reaps completions. A caller that is `waiting` also pushes out whatever is
+     * gathered. Returns whether anything happened; returns at once if another thread is inside. */
+    bool (*progress)(bool waiting);
+    /* For the progress thread: how long it may sleep (ns; 0: not at all) and, in `descriptor`, what
+     * becomes readable when there is work (-1: nothing does). */
+    uint64_t (*prepare_sleep)(int *descriptor);
+
+    /* Prints counters with pash_note, for SHMEM_STATS. */
+    void (*report)(void);
+};
+
+/* libfabric, which `open` loads. */
+extern const struct pash_transport pash_ofi_transport;
+
+/* For oshinfo: calls `visit` for each usable provider and domain, best first. Returns NULL, or why
+ * there is none. */
+const char *pash_ofi_list(void (*visit)(const char *provider, const char *domain, void *argument),
+                          void *argument);
+
+#endif
