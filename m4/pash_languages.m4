@@ -1,8 +1,40 @@
-# The optional C++ and Fortran compilers that oshc++ and oshfort wrap.
+# PASH_TRY_FORTRAN(FLAGS, IF-IT-COMPILES, IF-NOT)
+# AC_PROG_FC would make Libtool and Automake require the compiler; we only wrap it.
+AC_DEFUN([PASH_TRY_FORTRAN], [
+  echo '      end' >conftest.f
+  AS_IF([$FC $1 -c conftest.f >&AS_MESSAGE_LOG_FD 2>conftest.err && test ! -s conftest.err],
+    [$2], [$3])
+  cat conftest.err >&AS_MESSAGE_LOG_FD
+  rm -f conftest.f conftest.err conftest.$ac_objext
+])
+
+# What the compiler wrappers call, and what they add. C++ and Fortran are optional.
 AC_DEFUN([PASH_LANGUAGES], [
+  dnl AC_PROG_CC may append a -std option, which is not for users' programs.
+  WRAPPED_CC=`AS_ECHO(["$CC"]) | $SED 's/ -std=[[^ ]]*//g'`
+  AC_SUBST([WRAPPED_CC])
+
   AC_ARG_VAR([CXX], [C++ compiler that oshc++ calls])
-  AC_ARG_VAR([FC], [Fortran compiler that oshfort calls])
-  AC_CHECK_PROGS([CXX], [g++ c++ clang++], [c++])
-  AC_CHECK_PROGS([FC], [gfortran flang ifx], [no])
+  AC_CHECK_TOOLS([CXX], [g++ c++ clang++], [c++])
+
+  AC_ARG_VAR([FC], [Fortran compiler that oshfort calls, or "no"])
+  AS_IF([test "$cross_compiling" = yes],
+    [AC_CHECK_PROGS([FC], [${ac_tool_prefix}gfortran], [no])],
+    [AC_CHECK_PROGS([FC], [gfortran flang flang-new ifx], [no])])
+  WRAPPED_FCFLAGS=
+  AS_IF([test "$FC" = no],
+    [AC_MSG_NOTICE([no Fortran compiler, so no Fortran binding: install the package gfortran])],
+    [dnl shpalloc takes a Cray pointer, and one routine takes buffers of many types.
+     for pash_flag in -fcray-pointer -fallow-argument-mismatch; do
+       AC_MSG_CHECKING([whether $FC takes $pash_flag])
+       PASH_TRY_FORTRAN([$pash_flag],
+         [AC_MSG_RESULT([yes]); WRAPPED_FCFLAGS="$WRAPPED_FCFLAGS${WRAPPED_FCFLAGS:+ }$pash_flag"],
+         [AC_MSG_RESULT([no])])
+     done])
+  AC_SUBST([WRAPPED_FCFLAGS])
   AM_CONDITIONAL([HAVE_FORTRAN], [test "$FC" != no])
+
+  dnl What libpashmina.a needs. libfabric is loaded on demand.
+  PRIVATE_LIBS=`echo $PMIX_LIBS $HWLOC_LIBS $LIBS -lm`
+  AC_SUBST([PRIVATE_LIBS])
 ])

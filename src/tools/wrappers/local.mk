@@ -1,0 +1,42 @@
+WRAPPER_TEMPLATE = src/tools/wrappers/wrapper.sh.in
+EXTRA_DIST += $(WRAPPER_TEMPLATE)
+
+bin_SCRIPTS = bin/oshcc bin/oshc++
+if HAVE_FORTRAN
+bin_SCRIPTS += bin/oshfort
+endif
+CLEANFILES += $(bin_SCRIPTS)
+
+# The recipe sets language, variable, override, compiler and flags first.
+WRITE_WRAPPER = $(MKDIR_P) bin && $(SED) \
+	-e "s|@LANGUAGE[@]|$$language|g" -e "s|@VARIABLE[@]|$$variable|g" \
+	-e "s|@OVERRIDE[@]|$$override|g" -e "s|@COMPILER[@]|$$compiler|g" \
+	-e "s|@LANGUAGE_FLAGS[@]|$$flags|g" -e 's|@PRIVATE_LIBS[@]|$(PRIVATE_LIBS)|g' \
+	-e 's|@VERSION[@]|$(VERSION)|g' \
+	-e "s|@BIN_TO_INCLUDE[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(includedir)')|g" \
+	-e "s|@BIN_TO_LIB[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(libdir)')|g" \
+	$(srcdir)/$(WRAPPER_TEMPLATE) >$@.tmp && chmod +x $@.tmp && mv $@.tmp $@
+
+bin/oshcc: $(WRAPPER_TEMPLATE) Makefile
+	$(AM_V_GEN)language=C variable=CC override=OSHCC_CC compiler='$(WRAPPED_CC)' flags=; \
+	$(WRITE_WRAPPER)
+
+bin/oshc++: $(WRAPPER_TEMPLATE) Makefile
+	$(AM_V_GEN)language=C++ variable=CXX override=OSHCXX_CXX compiler='$(CXX)' flags=; \
+	$(WRITE_WRAPPER)
+
+bin/oshfort: $(WRAPPER_TEMPLATE) Makefile
+	$(AM_V_GEN)language=Fortran variable=FC override=OSHFORT_FC compiler='$(FC)' \
+	flags='$(WRAPPED_FCFLAGS)'; $(WRITE_WRAPPER)
+
+CXX_WRAPPER_ALIASES = oshcxx oshCC
+
+INSTALL_EXEC_HOOKS += install-wrapper-aliases
+install-wrapper-aliases:
+	cd '$(DESTDIR)$(bindir)' && for alias in $(CXX_WRAPPER_ALIASES); do \
+	    rm -f $$alias && $(LN_S) oshc++ $$alias || exit 1; \
+	done
+
+UNINSTALL_HOOKS += uninstall-wrapper-aliases
+uninstall-wrapper-aliases:
+	for alias in $(CXX_WRAPPER_ALIASES); do rm -f '$(DESTDIR)$(bindir)'/$$alias; done
