@@ -37,4 +37,8 @@ AC_DEFUN([PASH_LANGUAGES], [
   dnl What libpashmina.a needs. libfabric is loaded on demand.
   PRIVATE_LIBS=`echo $PMIX_LIBS $HWLOC_LIBS $LIBS -lm`
   AC_SUBST([PRIVATE_LIBS])
+  dnl And what their archives need in turn; pmix.pc may leave out libevent.
+  ALL_STATIC_LIBS=`$PKG_CONFIG --static --libs pmix hwloc`
+  ALL_STATIC_LIBS=`echo $ALL_STATIC_LIBS -levent_core -levent_pthreads $LIBS -lm`
+  AC_SUBST([ALL_STATIC_LIBS])
 ])

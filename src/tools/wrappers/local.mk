@@ -12,7 +12,7 @@ WRITE_WRAPPER = $(MKDIR_P) bin && $(SED) \
 	-e "s|@LANGUAGE[@]|$$language|g" -e "s|@VARIABLE[@]|$$variable|g" \
 	-e "s|@OVERRIDE[@]|$$override|g" -e "s|@COMPILER[@]|$$compiler|g" \
 	-e "s|@LANGUAGE_FLAGS[@]|$$flags|g" -e 's|@PRIVATE_LIBS[@]|$(PRIVATE_LIBS)|g' \
-	-e 's|@VERSION[@]|$(VERSION)|g' \
+	-e 's|@ALL_STATIC_LIBS[@]|$(ALL_STATIC_LIBS)|g' -e 's|@VERSION[@]|$(VERSION)|g' \
 	-e "s|@BIN_TO_INCLUDE[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(includedir)')|g" \
 	-e "s|@BIN_TO_LIB[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(libdir)')|g" \
 	$(srcdir)/$(WRAPPER_TEMPLATE) >$@.tmp && chmod +x $@.tmp && mv $@.tmp $@
