@@ -23,7 +23,7 @@ FILENAME ~ /\.h\.in$/ {
     next
 }
 FILENAME ~ /settings\.def$/ {
-    if (/^SETTING\(/) settings[++setting_count] = $0
+    if (/^SETTING\(/) settings[++setting_count] = replaced($0, "\\\"", "\\(dq")
     next
 }
 FILENAME ~ /\.page$/ {
@@ -181,10 +181,10 @@ function print_settings(    i, field, quoted, values) {
 # Text
 
 # Not gsub, whose treatment of backslashes differs from one awk to the next.
-function replaced(text, character, replacement,    at, result) {
-    while ((at = index(text, character)) > 0) {
-        result = result substr(text, 1, at - 1) replacement
-        text = substr(text, at + 1)
+function replaced(text, old, new,    at, result) {
+    while ((at = index(text, old)) > 0) {
+        result = result substr(text, 1, at - 1) new
+        text = substr(text, at + length(old))
     }
     return result text
 }
