@@ -1,0 +1,44 @@
+# Reads rows.txt for plan.awk and report.awk, keeping the rows that the lists in the variables
+# layouts and kernels select. An empty list selects all; * in a name matches anything.
+
+function selects(list, name,    pattern) {
+    if (list == "")
+        return 1
+    pattern = list
+    gsub(/,/, "|", pattern)
+    gsub(/\*/, ".*", pattern)
+    return name ~ "^(" pattern ")$"
+}
+
+function is_twin(reference) {
+    return reference ~ /\//
+}
+
+# Who is timed for a row, besides Pashmina.
+function rivals(row,    names) {
+    if (against[row] == "-" || is_twin(against[row]))
+        return ""
+    names = "ompi4 ompi5"
+    if (measurement[row] ~ /^one-host\/standard\//)
+        names = names " bare"
+    return names
+}
+
+FILENAME ~ /rows\.txt$/ {
+    if ($1 == "=") {
+        current_title = substr($0, 3)
+    } else if (NF && $1 !~ /^#/) {
+        split($1, part, "/")
+        if (selects(layouts, part[1]) && selects(kernels, part[3])) {
+            rows++
+            measurement[rows] = $1
+            kernel[rows] = part[3]
+            against[rows] = $2
+            target[rows] = $3
+            title[rows] = current_title
+            $1 = $2 = $3 = ""
+            description[rows] = substr($0, 4)
+        }
+    }
+    next
+}
