@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 int bench_me, bench_pes;
@@ -105,6 +106,15 @@ static const struct bench_kernel *kernel_named(const char *name)
     bench_fail(name, "this program has no such kernel");
 }
 
+static void print_host(void)
+{
+    struct utsname system;
+    if (uname(&system) != 0)
+        bench_fail("uname", "failed");
+    printf("host %s\n", system.nodename);
+    fflush(stdout);
+}
+
 int main(int argc, char **argv)
 {
     char *end = NULL;
@@ -121,6 +131,7 @@ int main(int argc, char **argv)
     bench_pes = shmem_n_pes();
     if (bench_pes < 2)
         bench_fail(argv[0], "needs 2 PEs or more");
+    print_host();
     figures = bench_heap((size_t)bench_pes * sizeof *figures);
     bench_allocate();
 

@@ -1,0 +1,76 @@
+#!/bin/bash
+# That the benchmarks run, notice wrong results, and judge figures rightly. Speed is not tested.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+
+bench() { run -t 300 "$TOP/scripts/bench" --prefix "$PREFIX" --rounds 1 --time 1 "$@"; }
+
+# runs CONTENDER OPTION...
+runs() {
+    (($(nproc) >= 2)) || skip "the benchmarks need two cores"
+    bench --raw figures --contenders "$@"
+    expect_status 0
+    reject_stdout failed
+    grep -Eq "^$1 [^ ]+ [0-9]" figures || fail "no figures"
+    expect_clean
+}
+
+runs_across_hosts() {
+    [[ -n ${PASHMINA_TEST_NAMESPACES-} ]] || skip "test hosts cannot be made here"
+    runs "$@"
+}
+
+lost_update_is_noticed() {
+    launch "$(compile standard.c "$SUITE/harness.c" "$SUITE/lossy.c")" 1 random-add
+    expect_failure
+    expect_stderr 'random-add: wrong result'
+    reject_stdout '^result'
+}
+
+# judges REGEX FIGURE...   The report on these figures has a line that matches.
+judges() {
+    printf '%s\n' "${@:2}" >figures
+    run awk -f "$SUITE/rows.awk" -f "$SUITE/report.awk" "$SUITE/rows.txt" figures
+    expect_status 0
+    expect_stdout "$1"
+}
+
+verdicts() {
+    local get=one-host/standard/get far=two-hosts/standard/get
+    local peers=("ompi4 $get 90" "ompi5 $get 70" "ompi5 $get 140")
+    judges '^\| get: .*\| 10.0 ns \(\+50%\) \| 90.0 ns .*\| 70.0 ns \(\+100%\) \| 7.00 \| 7 \| met \|' \
+        "pashmina $get 15" "pashmina $get 10" "${peers[@]}"
+    judges '^\| get: .* 5.83 .* met \(near bare\)' "pashmina $get 12" "bare $get 10" "${peers[@]}"
+    judges '^\| get: .* 5.83 .*missed' "pashmina $get 12" "bare $get 9.9" "${peers[@]}"
+    judges '^\| get: .*\*failed\*' "pashmina $get 1" "pashmina $get failed" "${peers[@]}"
+    judges '^\| get: .* 20.0 us .*not compared' "pashmina $far 20000" "ompi4 $far failed"
+    judges '^\| team-sync: .* 1.20 .*missed' \
+        "pashmina one-host/teams/team-sync 120" "pashmina one-host/standard/sync 100"
+    judges '^\| resident: .* 3.00 to 17.0 MiB .*missed' \
+        "pashmina one-host/idle/resident 3" "pashmina one-host/idle/resident 17"
+}
+
+refuses() {
+    bench "${@:2}"
+    expect_status 2
+    expect_stderr "$1"
+}
+
+bad_options() {
+    refuses 'unknown option --fast' --fast
+    refuses '--kernels barier selects no row' --kernels get,barier
+    refuses '--layouts moon selects no row' --layouts moon
+    refuses 'no contender is called mpich' --contenders mpich
+    refuses '--rounds 0' --rounds 0
+    refuses '--cpus 0,0' --cpus 0,0
+    refuses '--time needs a value' --time
+}
+
+check "verdicts" verdicts
+check "bad options" bad_options
+check "a lost update is noticed" lost_update_is_noticed
+check "the bare machine" runs bare
+check "Pashmina on one host" runs pashmina --layouts one-host,16-pes
+if full; then
+    check "Pashmina across hosts" runs_across_hosts pashmina --layouts 'two-hosts*'
+fi
