@@ -119,7 +119,7 @@ int main(int argc, char **argv)
 {
     char *end = NULL;
     const double milliseconds = argc > 2 ? strtod(argv[1], &end) : 0;
-    if (!(milliseconds > 0) || *end) {
+    if (!end || *end || !(milliseconds > 0)) {
         fprintf(stderr, "usage: %s MILLISECONDS KERNEL...\nkernels:", argv[0]);
         for (const struct bench_kernel *kernel = bench_kernels; kernel->name; kernel++)
             fprintf(stderr, " %s", kernel->name);
