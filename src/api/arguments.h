@@ -18,8 +18,18 @@ size_t pash_checked_span(const char *what, ptrdiff_t stride, size_t block, size_
 struct pash_address pash_checked_symmetric(const char *what, const volatile void *address,
                                            size_t bytes);
 
-/* Also insists that the word is aligned to its size. */
+/* For memory that will be written: refuses const globals too. */
+struct pash_address pash_checked_writable(const char *what, const volatile void *address,
+                                          size_t bytes);
+
+/* `alignment` is a power of two. */
+void pash_check_aligned(const char *what, const volatile void *address, size_t alignment);
+
+/* Writable, and aligned to its size. */
 struct pash_address pash_checked_word(const char *what, const volatile void *address, size_t bytes);
+
+/* Insists that a world PE has the segment. */
+void pash_check_segment_on(struct pash_address address, int pe);
 
 /* A local buffer may be NULL only if it is empty. */
 void pash_check_buffer(const char *what, const void *address, size_t bytes);

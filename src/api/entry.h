@@ -19,6 +19,19 @@
     extern __typeof__(p##name) name __attribute__((weak, alias("p" #name))); \
     result p##name parameters
 
+/* Defines shmem_X and shmem_ctx_X with one body, in which `ctx` is the context's handle. */
+#define PASH_ROUTINE_PAIR(result, name, parameters, ...)                              \
+    PASH_ROUTINE(result, shmem_##name, parameters)                                    \
+    {                                                                                 \
+        shmem_ctx_t ctx = SHMEM_CTX_DEFAULT;                                          \
+        __VA_ARGS__                                                                   \
+    }                                                                                 \
+    PASH_ROUTINE(result, shmem_ctx_##name, (shmem_ctx_t ctx, PASH_UNWRAP parameters)) \
+    {                                                                                 \
+        __VA_ARGS__                                                                   \
+    }
+#define PASH_UNWRAP(...) __VA_ARGS__
+
 /* Names the routine for messages and reports. It is all that an inlined path pays. */
 #define PASH_NAME_CALL() (pash_thread.routine = &__func__[__func__[0] == 'p'])
 #define PASH_NOTE_SITE() (pash_thread.site = __builtin_return_address(0))

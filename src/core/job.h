@@ -38,4 +38,11 @@ static inline bool pash_is_neighbour(int pe)
 
 const char *pash_host_name_of(int pe);
 
+/* Meets the other PEs, maps the neighbours, opens the network and starts the helper threads. Once
+ * a process: all of it lasts until exit, so that init after finalize costs little. */
+void pash_job_start(uintptr_t world_team);
+
+/* At exit, when no PE needs this one any more. */
+void pash_job_stop(void);
+
 #endif

@@ -7,6 +7,13 @@
 #include "core/context.h"
 #include "transports/operation.h"
 
+/* Whether the user's atomics all go through the provider, those to neighbours too. */
+extern PASH_HIDDEN bool pash_native_atomics;
+
+/* Applies `op` now if it needs no network. Otherwise returns false, with `op` reduced to the part
+ * that does. */
+bool pash_apply_on_host(struct pash_op *op);
+
 /* Starts any operation, waiting only for room in the transport. It may change `op`. */
 void pash_post(struct pash_ctx *ctx, struct pash_op *op);
 /* Also waits until `op->local` is free again. */

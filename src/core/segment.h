@@ -11,6 +11,8 @@ enum {
     PASH_SEGMENT_STATIC, /* the first of up to PASH_STATIC_SEGMENTS */
     PASH_STATIC_SEGMENTS = 4,
     PASH_SEGMENT_CONTROL = PASH_SEGMENT_STATIC + PASH_STATIC_SEGMENTS, /* the library's own */
+    /* The executable's read-only data. It is the same on every PE, so every view is our own. */
+    PASH_SEGMENT_CONSTANT,
 };
 
 struct pash_segment {

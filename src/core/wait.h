@@ -21,8 +21,8 @@ struct pash_waiter {
     unsigned steps;
     uint64_t began;
     uint64_t next_probe;
-    int departed; /* one more than a peer known to have left */
-    uint64_t departure;
+    int departed;         /* one more than a peer known to have left */
+    const char *how_left; /* that peer's deed, for the message */
     bool published;
 };
 
@@ -40,7 +40,12 @@ static inline void pash_wait_end(struct pash_waiter *waiter)
     if (waiter->published)
         pash_wait_withdraw(waiter);
     waiter->steps = 0;
+    waiter->began = 0;
 }
+
+/* Has `observe` told, on the waiting thread, each time that a long wait is about to sleep, and when
+ * it ends. Waits may nest. */
+void pash_wait_observe(void (*observe)(const struct pash_waiter *waiter, bool waiting));
 
 void pash_wait_for(const struct pash_completion *completion);
 

@@ -4,6 +4,7 @@
 
 #include "util/compiler.h"
 #include "util/error.h"
+#include "util/hash.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -23,14 +24,6 @@ typedef struct pash_extent_node node;
 static size_t end_of(const node *at)
 {
     return at->block.offset + pash_round_up(at->block.size, PASH_EXTENT_GRAIN);
-}
-
-/* The splitmix64 finaliser. */
-static uint64_t scramble(uint64_t value)
-{
-    value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return value ^ (value >> 31);
 }
 
 static node *refresh(node *at)
@@ -152,7 +145,7 @@ bool pash_extents_alloc(struct pash_extents *extents, size_t size, size_t alignm
     }
     node *added = pash_calloc(1, sizeof *added);
     added->block = (struct pash_block){search.offset, size};
-    added->priority = scramble(search.offset);
+    added->priority = pash_scramble(search.offset);
     extents->root = insert(extents->root, added);
     extents->live_blocks++;
     extents->live_bytes += size;

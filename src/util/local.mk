@@ -1,8 +1,9 @@
 libutil_la_SOURCES += \
-	src/util/clock.h src/util/compiler.h src/util/futex.h src/util/pe_set.h \
+	src/util/clock.h src/util/compiler.h src/util/futex.h src/util/hash.h src/util/pe_set.h \
 	src/util/error.c src/util/error.h \
 	src/util/extents.c src/util/extents.h \
 	src/util/handles.c src/util/handles.h \
+	src/util/memory_limits.c src/util/memory_limits.h \
 	src/util/settings.c src/util/settings.h src/util/settings.def \
 	src/util/suggest.c src/util/suggest.h \
 	src/util/thread.c src/util/thread.h

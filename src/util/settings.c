@@ -187,16 +187,18 @@ void pash_settings_load(void)
 
 void pash_settings_warn_unknown(void)
 {
-    const char *names[PASH_COUNT(rows)];
+    /* The compiler wrappers read these. */
+    enum { WRAPPER_NAMES = 3 };
+    const char *names[WRAPPER_NAMES + PASH_COUNT(rows)] = {"SHMEM_CC", "SHMEM_CXX", "SHMEM_FC"};
     for (size_t i = 0; i < PASH_COUNT(rows); i++)
-        names[i] = rows[i].name;
+        names[WRAPPER_NAMES + i] = rows[i].name;
 
     for (char **entry = environ; entry && *entry; entry++) {
         if (strncmp(*entry, "SHMEM_", strlen("SHMEM_")) != 0)
             continue;
         char name[128];
         (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        const char *nearest = pash_nearest_word(name, names, PASH_COUNT(rows));
+        const char *nearest = pash_nearest_word(name, names, PASH_COUNT(names));
         if (strcmp(name, nearest) != 0)
             pash_warn("%s is not a setting and has no effect; the nearest name is %s", name,
                       nearest);

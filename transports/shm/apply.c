@@ -49,4 +49,6 @@ void pash_apply(const struct pash_op *op, void *target)
                           op->blocks);
     else
         pash_copy(op->local, target, op->bytes);
+    if (op->kind == PASH_OP_GET)
+        pash_after_get();
 }

@@ -78,6 +78,13 @@ PASH_INLINE void pash_copy(void *dest, const void *source, size_t bytes)
         memmove(dest, source, bytes); /* a PE may put to itself */
 }
 
+/* A blocking get is complete on return, so later loads must not pass it. Pairs with the release in
+ * the fence or quiet of the PE that wrote the data. It is no instruction on x86. */
+PASH_INLINE void pash_after_get(void)
+{
+    atomic_thread_fence(memory_order_acquire);
+}
+
 /* Strides are in bytes. */
 void pash_copy_strided(void *dest, size_t dest_stride, const void *source, size_t source_stride,
                        size_t bytes, size_t blocks);

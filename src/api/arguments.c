@@ -1,0 +1,111 @@
+#include "api/arguments.h"
+
+size_t pash_checked_bytes(size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        pash_fatal("a count of %zu, at %zu bytes each, overflows; check for a negative or "
+                   "uninitialized count",
+                   count, size);
+    return bytes;
+}
+
+size_t pash_checked_span(const char *what, ptrdiff_t stride, size_t block, size_t blocks,
+                         size_t size)
+{
+    size_t elements = 0;
+    if (blocks == 1)
+        return pash_checked_bytes(block, size);
+    if (stride < 1 || (size_t)stride < block)
+        pash_fatal("the stride %s is %td; it must be at least %zu", what, stride,
+                   pash_max(block, 1));
+    if (__builtin_mul_overflow(blocks - 1, (size_t)stride, &elements) ||
+        __builtin_add_overflow(elements, block, &elements))
+        pash_fatal("a count of %zu, with a stride %s of %td, overflows; check for a negative or "
+                   "uninitialized count",
+                   blocks, what, stride);
+    return pash_checked_bytes(elements, size);
+}
+
+static _Noreturn __attribute__((cold)) void
+fail_not_symmetric(const char *what, const volatile void *address, size_t bytes)
+{
+    struct pash_address start;
+    if (pash_resolve(address, 1, &start))
+        pash_fatal("%s %p is not symmetric for %zu bytes: that runs past the end of %s; check the "
+                   "count",
+                   what, (const void *)address, bytes,
+                   start.segment == PASH_SEGMENT_HEAP ? "the symmetric heap" : "its memory");
+    pash_fatal("%s %p (%zu bytes) is not symmetric; use memory from shmem_malloc, or a global or "
+               "static variable of the executable",
+               what, (const void *)address, bytes);
+}
+
+struct pash_address pash_checked_symmetric(const char *what, const volatile void *address,
+                                           size_t bytes)
+{
+    struct pash_address resolved;
+    if (PASH_UNLIKELY(!pash_resolve(address, bytes, &resolved)))
+        fail_not_symmetric(what, address, bytes);
+    return resolved;
+}
+
+struct pash_address pash_checked_writable(const char *what, const volatile void *address,
+                                          size_t bytes)
+{
+    const struct pash_address resolved = pash_checked_symmetric(what, address, bytes);
+    if (PASH_UNLIKELY(resolved.segment == PASH_SEGMENT_CONSTANT))
+        pash_fatal("%s %p is read-only; a variable that is written must not be const", what,
+                   (const void *)address);
+    return resolved;
+}
+
+void pash_check_aligned(const char *what, const volatile void *address, size_t alignment)
+{
+    if (PASH_UNLIKELY((uintptr_t)address & (alignment - 1)))
+        pash_fatal("%s %p is misaligned; it must be aligned to %zu bytes", what,
+                   (const void *)address, alignment);
+}
+
+struct pash_address pash_checked_word(const char *what, const volatile void *address, size_t bytes)
+{
+    const struct pash_address resolved = pash_checked_writable(what, address, bytes);
+    pash_check_aligned(what, address, bytes);
+    return resolved;
+}
+
+void pash_check_segment_on(struct pash_address address, int pe)
+{
+    if (PASH_UNLIKELY(!pash_job.one_image && !pash_segment_is_on(address.segment, pe)))
+        pash_fatal("static data is not symmetric with PE %d, which runs another executable; use "
+                   "memory from shmem_malloc",
+                   pe);
+}
+
+void pash_check_buffer(const char *what, const void *address, size_t bytes)
+{
+    if (PASH_UNLIKELY(!address && bytes > 0))
+        pash_fatal("%s is NULL; pass the address of %zu bytes", what, bytes);
+}
+
+struct pash_ctx *pash_checked_ctx(shmem_ctx_t handle)
+{
+    struct pash_ctx *ctx = pash_handles_find(&pash_contexts, (uintptr_t)handle);
+    if (PASH_LIKELY(ctx))
+        return ctx;
+    if (handle == SHMEM_CTX_INVALID)
+        pash_fatal("the context is SHMEM_CTX_INVALID; check the result of the call that made it");
+    pash_fatal(
+        "the context %p is invalid: it was destroyed, alone or with its team, or never made; "
+        "use one from shmem_ctx_create",
+        (void *)handle);
+}
+
+int pash_checked_pe(const struct pash_ctx *ctx, int pe)
+{
+    if (PASH_UNLIKELY(pe < 0 || pe >= ctx->pes.size))
+        pash_fatal(
+            "PE %d is out of range; use 0 to %d%s", pe, ctx->pes.size - 1,
+            ctx->team == (uintptr_t)SHMEM_TEAM_WORLD ? "" : ", as the context's team numbers them");
+    return pash_pe_set_at(&ctx->pes, pe);
+}

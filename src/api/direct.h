@@ -1,0 +1,90 @@
+/* The inlined path to a neighbour: a range check and a pointer. Whatever it cannot do, errors
+ * included, is left to the untyped functions behind it. */
+#ifndef PASH_API_DIRECT_H
+#define PASH_API_DIRECT_H
+
+#include "api/entry.h"
+#include "core/context.h"
+#include "core/segment.h"
+#include "transports/shm/apply.h"
+
+/* PEs below these numbers may be tried. Zero closes the path, at no further cost: before
+ * shmem_init, under the checks, the profile or SHMEM_DELAY, and for the provider's atomics. */
+struct pash_direct {
+    unsigned rma_pes;
+    unsigned atomic_pes;
+};
+
+extern PASH_HIDDEN struct pash_direct pash_direct;
+
+/* Sets *view to the PE's copy of the range, if that is mapped here. */
+PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
+                                  const volatile void *address, size_t bytes, int pe, void **view)
+{
+    if (PASH_UNLIKELY((unsigned)pe >= open_pes))
+        return false;
+    if (handle != SHMEM_CTX_DEFAULT) {
+        const struct pash_ctx *ctx = pash_handles_find(&pash_contexts, (uintptr_t)handle);
+        if (PASH_UNLIKELY(!ctx || pe >= ctx->pes.size))
+            return false;
+        pe = pash_pe_set_at(&ctx->pes, pe);
+    }
+    const struct pash_segment *heap = &pash_segments[PASH_SEGMENT_HEAP];
+    const struct pash_segment *globals = &pash_segments[PASH_SEGMENT_STATIC];
+    size_t offset = 0;
+    char *base = NULL;
+    if (PASH_LIKELY(pash_segment_holds(heap, address, bytes, &offset)))
+        base = heap->views[(unsigned)pe];
+    else if (PASH_LIKELY(pash_segment_holds(globals, address, bytes, &offset)))
+        base = globals->views[(unsigned)pe];
+    if (PASH_UNLIKELY(!base))
+        return false;
+    *view = base + offset;
+    return true;
+}
+
+PASH_INLINE bool pash_direct_bytes(shmem_ctx_t handle, const void *address, size_t bytes, int pe,
+                                   void **view)
+{
+    return pash_direct_view(pash_direct.rma_pes, handle, address, bytes, pe, view);
+}
+
+/* For an atomic. */
+PASH_INLINE bool pash_direct_word(shmem_ctx_t handle, const void *address, size_t bytes, int pe,
+                                  void **view)
+{
+    return PASH_LIKELY((uintptr_t)address % bytes == 0) &&
+           pash_direct_view(pash_direct.atomic_pes, handle, address, bytes, pe, view);
+}
+
+/* Each of these does the whole transfer and returns true, or does nothing. */
+PASH_INLINE bool pash_direct_put(shmem_ctx_t handle, void *dest, const void *source, size_t count,
+                                 size_t size, int pe)
+{
+    void *view = NULL;
+    if (PASH_UNLIKELY(count > SIZE_MAX / size || !source ||
+                      !pash_direct_bytes(handle, dest, count * size, pe, &view)))
+        return false;
+    if (count == 1)
+        pash_copy(view, source, size);
+    else
+        pash_copy(view, source, count * size);
+    return true;
+}
+
+PASH_INLINE bool pash_direct_get(shmem_ctx_t handle, void *dest, const void *source, size_t count,
+                                 size_t size, int pe)
+{
+    void *view = NULL;
+    if (PASH_UNLIKELY(count > SIZE_MAX / size || !dest ||
+                      !pash_direct_bytes(handle, source, count * size, pe, &view)))
+        return false;
+    if (count == 1)
+        pash_copy(dest, view, size);
+    else
+        pash_copy(dest, view, count * size);
+    pash_after_get();
+    return true;
+}
+
+#endif

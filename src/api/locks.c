@@ -1,0 +1,41 @@
+/* Distributed locks. */
+#include "api/arguments.h"
+#include "api/untyped.h"
+#include "core/lock.h"
+#include "core/rma.h"
+#include "core/wait.h"
+
+static struct pash_address checked_lock(volatile long *lock)
+{
+    const struct pash_address address = pash_checked_word("lock", lock, sizeof *lock);
+    pash_check_segment_on(address, pash_lock_home(address));
+    return address;
+}
+
+PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
+{
+    PASH_ENTER();
+    if (!pash_lock_set(checked_lock(lock), pash_threads_requested))
+        pash_fatal("this PE already holds the lock %p, or it did not start as 0; locks are not "
+                   "re-entrant, so clear it first",
+                   (void *)lock);
+}
+
+PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
+{
+    PASH_ENTER();
+    if (pash_lock_try(checked_lock(lock)))
+        return 0;
+    pash_poll();
+    return 1;
+}
+
+PASH_ROUTINE(void, shmem_clear_lock, (volatile long *lock))
+{
+    PASH_ENTER();
+    const struct pash_address address = checked_lock(lock);
+    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    if (!pash_lock_clear(address))
+        pash_fatal("this PE does not hold the lock %p; only the PE that set a lock may clear it",
+                   (void *)lock);
+}

@@ -1,0 +1,279 @@
+/* The symmetric heap. Every PE runs the same allocator on the same requests, so it is enough that
+ * they agree on each request, and on whether the heap could grow. */
+#include "api/arguments.h"
+#include "coll/team.h"
+#include "core/heap.h"
+#include "core/memory_file.h"
+#include "core/rma.h"
+#include "util/settings.h"
+
+#include <string.h>
+
+struct request {
+    size_t size;
+    size_t alignment;
+    bool zeroed;
+};
+
+static char *heap_base(void)
+{
+    return pash_segments[PASH_SEGMENT_HEAP].base;
+}
+
+/* A barrier that also finds the least and the greatest of up to three values. */
+static void barrier_with_range(size_t count, const uint64_t *own, uint64_t *least,
+                               uint64_t *greatest)
+{
+    uint64_t values[6];
+    for (size_t i = 0; i < count; i++) {
+        values[2 * i] = own[i];
+        values[2 * i + 1] = ~own[i];
+    }
+    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    pash_team_agree(pash_team_world(), values, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        greatest[i] = values[2 * i];
+        least[i] = ~values[2 * i + 1];
+    }
+}
+
+/* A barrier in which all PEs compare their arguments. Returns whether the request was the same
+ * everywhere; if not, it becomes the largest. */
+static bool agree_on(struct request *request, size_t old_offset)
+{
+    enum { SIZE, ALIGNMENT, OLD_OFFSET, VALUES };
+    static bool warned;
+    const uint64_t own[VALUES] = {request->size, request->alignment, old_offset};
+    uint64_t least[VALUES];
+    uint64_t greatest[VALUES];
+
+    barrier_with_range(VALUES, own, least, greatest);
+    if (least[OLD_OFFSET] != greatest[OLD_OFFSET] || (least[SIZE] == 0) != (greatest[SIZE] == 0))
+        pash_fatal("the PEs are not allocating or freeing the same block; every PE must make the "
+                   "same calls, in the same order, with the same pointers");
+    if (least[SIZE] != greatest[SIZE] && pash_job.pe == 0 && !warned) {
+        warned = true;
+        pash_warn("the PEs asked for different sizes, from %zu to %zu bytes, and all get the "
+                  "largest; pass the same size on every PE",
+                  (size_t)least[SIZE], (size_t)greatest[SIZE]);
+    }
+    request->size = greatest[SIZE];
+    request->alignment = greatest[ALIGNMENT];
+    return least[SIZE] == greatest[SIZE] && least[ALIGNMENT] == greatest[ALIGNMENT];
+}
+
+static bool place(const struct request *request, size_t *offset)
+{
+    const bool placed =
+        pash_extents_alloc(pash_heap_lock(), request->size, request->alignment, offset);
+    pash_heap_unlock();
+    return placed;
+}
+
+static void release(size_t offset)
+{
+    (void)pash_extents_free(pash_heap_lock(), offset);
+    pash_heap_unlock();
+}
+
+static bool resize(size_t offset, size_t size)
+{
+    const bool resized = pash_extents_resize(pash_heap_lock(), offset, size);
+    pash_heap_unlock();
+    return resized;
+}
+
+/* Backs a placed block, fills it from `old` if that moved, and has a barrier. True if every PE
+ * could. */
+static bool commit(const struct request *request, size_t offset, const struct pash_block *old)
+{
+    const size_t end = offset + request->size;
+    const bool grows = !pash_heap_reaches(end);
+    uint64_t failed = request->alignment > PASH_HEAP_ALIGNMENT ||
+                      (uintptr_t)heap_base() % request->alignment ||
+                      (grows && !pash_heap_grow(end));
+
+    if (!failed)
+        pash_heap_prepare(offset, request->size, request->zeroed);
+    if (!failed && old && old->offset != offset)
+        memcpy(heap_base() + offset, heap_base() + old->offset, old->size);
+    pash_team_agree(pash_team_world(), &failed, 1);
+    if (!failed && grows)
+        pash_heap_grown(end);
+    return !failed;
+}
+
+static void *refuse(const struct request *request)
+{
+    pash_debug("no room for %zu bytes; %s", request->size,
+               pash_settings.symmetric_size.is_set ? "raise or unset SHMEM_SYMMETRIC_SIZE"
+                                                   : "some host has too little memory");
+    return NULL;
+}
+
+/* Usually one round: each PE readies the block first, and the comparison is the closing barrier. */
+static void *allocate(struct request request)
+{
+    size_t offset = 0;
+    if (request.size == 0)
+        return NULL;
+
+    bool placed = place(&request, &offset);
+    const bool ready =
+        placed && request.alignment <= PASH_HUGE_PAGE && pash_heap_reaches(offset + request.size);
+    if (ready)
+        pash_heap_prepare(offset, request.size, request.zeroed);
+    if (!agree_on(&request, SIZE_MAX)) {
+        if (placed)
+            release(offset);
+        placed = place(&request, &offset);
+    } else if (ready) {
+        return heap_base() + offset;
+    }
+    if (placed && commit(&request, offset, NULL))
+        return heap_base() + offset;
+    if (placed)
+        release(offset);
+    return refuse(&request);
+}
+
+static struct pash_block checked_block(const void *ptr)
+{
+    struct pash_block block = {0, 0};
+    size_t offset = 0;
+
+    if (!pash_segment_holds(&pash_segments[PASH_SEGMENT_HEAP], ptr, 1, &offset))
+        pash_fatal("%p is not in the symmetric heap; pass a pointer that shmem_malloc returned",
+                   ptr);
+    const bool found = pash_extents_find(pash_heap_lock(), offset, &block);
+    pash_heap_unlock();
+    if (!found || offset - block.offset >= block.size)
+        pash_fatal("%p is not an allocated block: it was already freed, or never allocated; free "
+                   "each block once",
+                   ptr);
+    if (offset != block.offset)
+        pash_fatal("%p is %zu bytes into a block of %zu bytes; pass the pointer that shmem_malloc "
+                   "returned",
+                   ptr, offset - block.offset, block.size);
+    return block;
+}
+
+static void deallocate(void *ptr)
+{
+    if (!ptr)
+        return;
+    const size_t offset = checked_block(ptr).offset;
+    (void)agree_on(&(struct request){.size = 0}, offset);
+    release(offset);
+}
+
+static void *malloc_bytes(size_t size)
+{
+    return allocate((struct request){.size = size, .alignment = PASH_EXTENT_GRAIN});
+}
+
+static void *reallocate(void *ptr, size_t size)
+{
+    if (!ptr)
+        return malloc_bytes(size);
+    if (size == 0) {
+        deallocate(ptr);
+        return NULL;
+    }
+    const struct pash_block old = checked_block(ptr);
+    struct request request = {.size = size, .alignment = PASH_EXTENT_GRAIN};
+    size_t offset = old.offset;
+
+    (void)agree_on(&request, old.offset);
+    if (resize(offset, request.size)) {
+        if (commit(&request, offset, &old))
+            return ptr;
+        (void)resize(offset, old.size);
+    } else if (place(&request, &offset)) {
+        const bool moved = commit(&request, offset, &old);
+        release(moved ? old.offset : offset);
+        if (moved)
+            return heap_base() + offset;
+    }
+    return refuse(&request);
+}
+
+static void *align(size_t alignment, size_t size)
+{
+    if (size > 0 && (alignment == 0 || (alignment & (alignment - 1))))
+        pash_fatal("the alignment is %zu; use a power of two, such as 64 or 4096", alignment);
+    return allocate((struct request){.size = size, .alignment = alignment});
+}
+
+PASH_ROUTINE(void *, shmem_malloc, (size_t size))
+{
+    PASH_ENTER();
+    return malloc_bytes(size);
+}
+
+/* All of the heap serves atomics and signals equally well, so the hints change nothing. */
+PASH_ROUTINE(void *, shmem_malloc_with_hints, (size_t size, long hints))
+{
+    PASH_ENTER();
+    (void)hints;
+    return malloc_bytes(size);
+}
+
+PASH_ROUTINE(void *, shmem_calloc, (size_t count, size_t size))
+{
+    PASH_ENTER();
+    struct request request = {.alignment = PASH_EXTENT_GRAIN, .zeroed = true};
+    if (__builtin_mul_overflow(count, size, &request.size))
+        request.size = SIZE_MAX;
+    return allocate(request);
+}
+
+PASH_ROUTINE(void *, shmem_align, (size_t alignment, size_t size))
+{
+    PASH_ENTER();
+    return align(alignment, size);
+}
+
+PASH_ROUTINE(void *, shmem_realloc, (void *ptr, size_t size))
+{
+    PASH_ENTER();
+    return reallocate(ptr, size);
+}
+
+PASH_ROUTINE(void, shmem_free, (void *ptr))
+{
+    PASH_ENTER();
+    deallocate(ptr);
+}
+
+__attribute__((weak)) void *shmalloc(size_t size)
+{
+    PASH_ENTER();
+    return malloc_bytes(size);
+}
+
+__attribute__((weak)) void *shmemalign(size_t alignment, size_t size)
+{
+    PASH_ENTER();
+    return align(alignment, size);
+}
+
+__attribute__((weak)) void *shrealloc(void *ptr, size_t size)
+{
+    PASH_ENTER();
+    return reallocate(ptr, size);
+}
+
+__attribute__((weak)) void shfree(void *ptr)
+{
+    PASH_ENTER();
+    deallocate(ptr);
+}
+
+/* Caches are coherent on every machine that we run on. */
+PASH_ROUTINE(void, shmem_clear_cache_inv, (void)) {}
+PASH_ROUTINE(void, shmem_set_cache_inv, (void)) {}
+PASH_ROUTINE(void, shmem_udcflush, (void)) {}
+PASH_ROUTINE(void, shmem_clear_cache_line_inv, (void *dest __attribute__((unused)))) {}
+PASH_ROUTINE(void, shmem_set_cache_line_inv, (void *dest __attribute__((unused)))) {}
+PASH_ROUTINE(void, shmem_udcflush_line, (void *dest __attribute__((unused)))) {}

@@ -1,0 +1,54 @@
+/* Memory ordering. */
+#include "api/arguments.h"
+#include "core/rma.h"
+#include "core/wait.h"
+
+static void fence(shmem_ctx_t handle)
+{
+    PASH_SCOPE();
+    if (handle != SHMEM_CTX_INVALID)
+        pash_fence(pash_checked_ctx(handle));
+}
+
+static void quiet(shmem_ctx_t handle)
+{
+    PASH_SCOPE();
+    if (handle != SHMEM_CTX_INVALID)
+        pash_quiet(pash_checked_ctx(handle), PASH_EVERY_PE);
+}
+
+static void pe_quiet(shmem_ctx_t handle, const int *target_pes, size_t npes)
+{
+    PASH_SCOPE();
+    if (handle == SHMEM_CTX_INVALID)
+        return;
+    struct pash_ctx *ctx = pash_checked_ctx(handle);
+    struct pash_completion completion = {0};
+    pash_check_buffer("target_pes", target_pes, pash_checked_bytes(npes, sizeof *target_pes));
+    for (size_t i = 0; i < npes; i++)
+        pash_quiet_start(ctx, pash_checked_pe(ctx, target_pes[i]), &completion);
+    pash_wait_for(&completion);
+}
+
+PASH_ROUTINE(void, shmem_fence, (void))
+{
+    PASH_CALL(fence(SHMEM_CTX_DEFAULT));
+}
+
+PASH_ROUTINE(void, shmem_ctx_fence, (shmem_ctx_t ctx))
+{
+    PASH_CALL(fence(ctx));
+}
+
+PASH_ROUTINE(void, shmem_quiet, (void))
+{
+    PASH_CALL(quiet(SHMEM_CTX_DEFAULT));
+}
+
+PASH_ROUTINE(void, shmem_ctx_quiet, (shmem_ctx_t ctx))
+{
+    PASH_CALL(quiet(ctx));
+}
+
+PASH_ROUTINE_PAIR(void, pe_quiet, (const int *target_pes, size_t npes),
+                  PASH_CALL(pe_quiet(ctx, target_pes, npes));)

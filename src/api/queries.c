@@ -1,0 +1,93 @@
+/* Questions about the job, its memory and the library. */
+#include "api/arguments.h"
+#include "api/direct.h"
+#include "api/untyped.h"
+
+#include <string.h>
+
+/* These two still answer after shmem_finalize, where many programs print their last lines. */
+static const struct pash_job *started_job(void)
+{
+    if (PASH_UNLIKELY(!pash_job.peers))
+        pash_fail_uninitialized();
+    return &pash_job;
+}
+
+PASH_ROUTINE(int, shmem_my_pe, (void))
+{
+    return PASH_CALL(started_job())->pe;
+}
+
+PASH_ROUTINE(int, shmem_n_pes, (void))
+{
+    return PASH_CALL(started_job())->npes;
+}
+
+__attribute__((weak)) int _my_pe(void)
+{
+    return PASH_CALL(started_job())->pe;
+}
+
+__attribute__((weak)) int _num_pes(void)
+{
+    return PASH_CALL(started_job())->npes;
+}
+
+static bool is_pe(int pe)
+{
+    return pe >= 0 && pe < pash_job.npes;
+}
+
+PASH_ROUTINE(int, shmem_pe_accessible, (int pe))
+{
+    PASH_ENTER();
+    return is_pe(pe) && pash_segment_is_on(PASH_SEGMENT_STATIC, pe);
+}
+
+PASH_ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe))
+{
+    PASH_ENTER();
+    struct pash_address address;
+    return is_pe(pe) && pash_resolve(addr, 1, &address) && pash_segment_is_on(address.segment, pe);
+}
+
+void *pash_pointer_to(const void *dest, int pe)
+{
+    struct pash_address address;
+    if (!pash_is_neighbour(pe) || !pash_resolve(dest, 1, &address) ||
+        !pash_segment_is_on(address.segment, pe))
+        return NULL;
+    return pash_view(address, pe);
+}
+
+PASH_ROUTINE(void *, shmem_ptr, (const void *dest, int pe))
+{
+    void *view = NULL;
+    PASH_NAME_CALL();
+    if (pash_direct_bytes(SHMEM_CTX_DEFAULT, dest, 1, pe, &view))
+        return view;
+    PASH_ENTER();
+    return is_pe(pe) ? pash_pointer_to(dest, pe) : NULL;
+}
+
+PASH_ROUTINE(void, shmem_info_get_version, (int *major, int *minor))
+{
+    PASH_NAME_CALL();
+    pash_check_buffer("major", major, sizeof *major);
+    pash_check_buffer("minor", minor, sizeof *minor);
+    *major = SHMEM_MAJOR_VERSION;
+    *minor = SHMEM_MINOR_VERSION;
+}
+
+PASH_ROUTINE(void, shmem_info_get_name, (char *name))
+{
+    PASH_NAME_CALL();
+    pash_check_buffer("name", name, SHMEM_MAX_NAME_LEN);
+    memcpy(name, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+}
+
+/* It is there for a profiling tool to replace. */
+PASH_ROUTINE(void, shmem_pcontrol, (int level, ...))
+{
+    (void)level;
+}

@@ -1,0 +1,219 @@
+/* Starting and ending the library, however the program does it. */
+#include "api/arguments.h"
+#include "api/direct.h"
+#include "api/untyped.h"
+#include "coll/team.h"
+#include "config.h"
+#include "core/global_exit.h"
+#include "core/heap.h"
+#include "core/leave.h"
+#include "core/progress.h"
+#include "core/rma.h"
+#include "pmi/pmi.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct pash_direct pash_direct;
+bool pash_threads_requested;
+
+static pid_t starter;    /* the process that is the PE; 0 before the first init */
+static atomic_int depth; /* inits that no finalize has matched yet */
+static int exit_status;
+
+static bool is_forked_child(void)
+{
+    return starter && starter != getpid();
+}
+
+void pash_fail_uninitialized(void)
+{
+    if (is_forked_child())
+        pash_fatal("called in the child of a fork, which is not a PE; call it in the parent");
+    if (pash_global_exit_begun())
+        pash_global_exit_finish();
+    if (starter)
+        pash_fatal(
+            "called after shmem_finalize; move the call before it, or call shmem_init again");
+    pash_fatal("called before shmem_init; call shmem_init first");
+}
+
+static void set_initialized(bool initialized)
+{
+    const bool open = initialized && !pash_diag_on && !pash_settings.delay.is_set;
+    pash_direct.rma_pes = open ? (unsigned)pash_job.npes : 0;
+    pash_direct.atomic_pes = pash_native_atomics ? 0 : pash_direct.rma_pes;
+    pash_job.initialized = initialized;
+}
+
+/* The child shares the PE's connection to the launcher, and must not end the job through it. */
+static void disown_child(void)
+{
+    set_initialized(false);
+    pash_messages_on_fatal(NULL);
+}
+
+static void note_exit_status(int status, void *unused)
+{
+    (void)unused;
+    exit_status = status & 0xff;
+}
+
+static void print_greeting(void)
+{
+    if (pash_settings.version || pash_settings.info)
+        (void)printf("%s %s (OpenSHMEM %d.%d)\n", SHMEM_VENDOR_STRING, PACKAGE_VERSION,
+                     SHMEM_MAJOR_VERSION, SHMEM_MINOR_VERSION);
+    if (pash_settings.info)
+        pash_settings_print(stdout);
+    if (pash_settings.version || pash_settings.info)
+        (void)fflush(stdout);
+    pash_settings_warn_unknown();
+}
+
+static void start_once(void)
+{
+    pash_settings_load();
+    pash_job_start((uintptr_t)SHMEM_TEAM_WORLD);
+    pash_teams_start();
+    pash_diag_start();
+    starter = getpid();
+    if (on_exit(note_exit_status, NULL) != 0 || pthread_atfork(NULL, NULL, disown_child) != 0)
+        pash_fatal_errno("register the exit handler", ENOMEM);
+    if (pash_job.pe == 0)
+        print_greeting();
+}
+
+static void initialize(int requested)
+{
+    if (is_forked_child())
+        pash_fail_uninitialized();
+    pash_threads_requested |= requested == SHMEM_THREAD_MULTIPLE;
+    if (depth++ > 0)
+        return;
+    if (!starter)
+        start_once();
+    set_initialized(true);
+    pash_team_sync(pash_team_world());
+}
+
+static void finalize_last(bool exiting)
+{
+    pash_leave(exiting);
+    pash_diag_finish();
+    pash_ctx_destroy_of_team(0);
+    (void)pash_teams_clear();
+    if (pash_settings.stats) {
+        pash_teams_report();
+        if (pash_transport)
+            pash_transport->report();
+    }
+    /* Exit handlers of other libraries may still read the heap. */
+    if (!exiting)
+        pash_heap_clear();
+    pash_leave_network();
+    set_initialized(false);
+    depth = 0;
+}
+
+/* A destructor, so that it follows the program's own exit handlers, which may well finalize. */
+__attribute__((destructor(101))) static void end_process(void)
+{
+    if (!starter || is_forked_child())
+        return;
+    pash_thread = (struct pash_thread){"exit", NULL};
+    if (pash_global_exit_begun()) {
+        if (pash_transport)
+            pash_progress_stop();
+        pash_pmi_finalize();
+        return;
+    }
+    if (pash_job.initialized) {
+        /* What it printed must survive a job that now hangs or is killed. */
+        (void)fflush(stdout);
+        if (exit_status != 0) {
+            (void)fflush(NULL);
+            pash_note("exited with status %d before shmem_finalize, which ends the job",
+                      exit_status);
+            pash_messages_mute();
+            if (pash_transport)
+                pash_progress_stop();
+            pash_pmi_abort(exit_status);
+            return;
+        }
+        finalize_last(true);
+    }
+    pash_job_stop();
+}
+
+PASH_ROUTINE(void, shmem_init, (void))
+{
+    PASH_CALL(initialize(SHMEM_THREAD_SINGLE));
+}
+
+PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
+{
+    PASH_NAME_CALL();
+    if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE)
+        pash_fatal("the thread level is %d; use SHMEM_THREAD_SINGLE, _FUNNELED, _SERIALIZED or "
+                   "_MULTIPLE",
+                   requested);
+    PASH_CALL(initialize(requested));
+    if (provided)
+        *provided = SHMEM_THREAD_MULTIPLE;
+    return 0;
+}
+
+/* It may be repeated, and needs no finalize. */
+__attribute__((weak)) void start_pes(int npes)
+{
+    (void)npes;
+    if (!pash_job.initialized)
+        PASH_CALL(initialize(SHMEM_THREAD_SINGLE));
+}
+
+PASH_ROUTINE(void, shmem_query_thread, (int *provided))
+{
+    PASH_ENTER();
+    pash_check_buffer("provided", provided, sizeof *provided);
+    *provided = SHMEM_THREAD_MULTIPLE;
+}
+
+PASH_ROUTINE(void, shmem_query_initialized, (int *initialized))
+{
+    PASH_NAME_CALL();
+    pash_check_buffer("initialized", initialized, sizeof *initialized);
+    *initialized = pash_job.initialized;
+}
+
+PASH_ROUTINE(void, shmem_finalize, (void))
+{
+    PASH_NAME_CALL();
+    PASH_NOTE_SITE();
+    /* It may be an exit handler, which these two run as well. */
+    if (is_forked_child() || pash_global_exit_begun())
+        return;
+    if (!pash_job.initialized)
+        pash_fail_uninitialized();
+    if (--depth == 0) {
+        finalize_last(false);
+        return;
+    }
+    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    pash_team_sync(pash_team_world());
+}
+
+PASH_ROUTINE(void, shmem_global_exit, (int status))
+{
+    PASH_NAME_CALL();
+    /* Outside the job's life there is nobody to tell but the launcher, which sees the status. */
+    if (pash_job.initialized) {
+        pash_global_exit(status);
+        set_initialized(false);
+    } else if (pash_global_exit_begun() && !is_forked_child()) {
+        pash_global_exit_finish();
+    }
+    exit(status);
+}

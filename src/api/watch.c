@@ -1,0 +1,178 @@
+/* Waiting for and testing words of this PE's memory. */
+#include "api/arguments.h"
+#include "api/untyped.h"
+#include "core/wait.h"
+#include "util/hash.h"
+
+/* Each acquire pairs with the release of the atomic, signal or fence that preceded the store. */
+PASH_INLINE uint64_t load(const struct pash_watch *watch, const volatile void *words, size_t index)
+{
+    if (watch->size == sizeof(uint64_t))
+        return __atomic_load_n((const volatile uint64_t *)words + index, __ATOMIC_ACQUIRE);
+    if (watch->size == sizeof(uint32_t))
+        return __atomic_load_n((const volatile uint32_t *)words + index, __ATOMIC_ACQUIRE);
+    return __atomic_load_n((const volatile uint16_t *)words + index, __ATOMIC_ACQUIRE);
+}
+
+PASH_INLINE bool satisfies(const struct pash_watch *watch, size_t index, uint64_t word)
+{
+    /* Flipping the sign bit makes signed values order as unsigned ones. */
+    const uint64_t sign = (uint64_t)watch->is_signed << (8 * watch->size - 1);
+    const uint64_t value = load(watch, watch->values, watch->is_vector ? index : 0) ^ sign;
+    word ^= sign;
+    switch (watch->cmp) {
+    case SHMEM_CMP_EQ:
+        return word == value;
+    case SHMEM_CMP_NE:
+        return word != value;
+    case SHMEM_CMP_GT:
+        return word > value;
+    case SHMEM_CMP_GE:
+        return word >= value;
+    case SHMEM_CMP_LT:
+        return word < value;
+    default:
+        return word <= value;
+    }
+}
+
+static bool is_included(const struct pash_watch *watch, size_t index)
+{
+    return !watch->status || !watch->status[index];
+}
+
+static bool is_ready(const struct pash_watch *watch, size_t index)
+{
+    return is_included(watch, index) && satisfies(watch, index, load(watch, watch->ivars, index));
+}
+
+static bool is_empty(const struct pash_watch *watch)
+{
+    for (size_t i = 0; i < watch->count; i++)
+        if (is_included(watch, i))
+            return false;
+    return true;
+}
+
+static void check(const char *what, const struct pash_watch *watch)
+{
+    if (watch->cmp < SHMEM_CMP_EQ || watch->cmp > SHMEM_CMP_LE)
+        pash_fatal("the comparison cmp is %d; use SHMEM_CMP_EQ, _NE, _GT, _GE, _LT or _LE",
+                   watch->cmp);
+    if (watch->count == 0)
+        return;
+    const size_t bytes = pash_checked_bytes(watch->count, watch->size);
+    (void)pash_checked_symmetric(what, watch->ivars, bytes);
+    pash_check_aligned(what, watch->ivars, watch->size);
+    pash_check_buffer("cmp_values", watch->values, bytes);
+}
+
+/* After a look that failed: whether to look again. */
+static bool keep_looking(struct pash_waiter *waiter, bool blocking)
+{
+    if (blocking)
+        pash_wait_step(waiter);
+    else
+        pash_poll();
+    return blocking;
+}
+
+bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t *seen)
+{
+    PASH_SCOPE();
+    check("ivar", watch);
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, watch->ivars);
+    while (!satisfies(watch, 0, *seen = load(watch, watch->ivars, 0)))
+        if (!keep_looking(&waiter, blocking))
+            return false;
+    pash_wait_end(&waiter);
+    return true;
+}
+
+bool pash_api_watch_all(const struct pash_watch *watch, bool blocking)
+{
+    PASH_SCOPE();
+    check("ivars", watch);
+    for (size_t i = 0; i < watch->count; i++) {
+        const volatile char *word = (const volatile char *)watch->ivars + i * watch->size;
+        struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, word);
+        while (is_included(watch, i) && !is_ready(watch, i))
+            if (!keep_looking(&waiter, blocking))
+                return false;
+        pash_wait_end(&waiter);
+    }
+    return true;
+}
+
+/* Repeated calls must reach every satisfied index, so each array resumes after its last answer. An
+ * array that is not remembered starts at random, which no pattern of calls can starve. */
+static size_t *cursor_of(const struct pash_watch *watch)
+{
+    static PASH_THREAD_LOCAL struct {
+        const volatile void *ivars;
+        size_t next;
+    } cursors[4];
+    static PASH_THREAD_LOCAL uint64_t random_state;
+    const size_t slot = pash_scramble((uintptr_t)watch->ivars + watch->count) % PASH_COUNT(cursors);
+
+    if (cursors[slot].ivars != watch->ivars) {
+        cursors[slot].next = cursors[slot].ivars ? pash_random(&random_state) : 0;
+        cursors[slot].ivars = watch->ivars;
+    }
+    return &cursors[slot].next;
+}
+
+size_t pash_api_watch_any(const struct pash_watch *watch, bool blocking)
+{
+    PASH_SCOPE();
+    check("ivars", watch);
+    if (is_empty(watch))
+        return SIZE_MAX;
+
+    size_t *cursor = cursor_of(watch);
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, watch->ivars);
+    do {
+        size_t index = *cursor % watch->count;
+        for (size_t left = watch->count; left > 0; left--) {
+            if (is_ready(watch, index)) {
+                pash_wait_end(&waiter);
+                *cursor = index + 1;
+                return index;
+            }
+            index = index + 1 < watch->count ? index + 1 : 0;
+        }
+    } while (keep_looking(&waiter, blocking));
+    return SIZE_MAX;
+}
+
+size_t pash_api_watch_some(const struct pash_watch *watch, bool blocking, size_t *indices)
+{
+    PASH_SCOPE();
+    check("ivars", watch);
+    if (is_empty(watch))
+        return 0;
+    pash_check_buffer("indices", indices, watch->count * sizeof *indices);
+
+    size_t found = 0;
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, watch->ivars);
+    do {
+        for (size_t i = 0; i < watch->count; i++)
+            if (is_ready(watch, i))
+                indices[found++] = i;
+    } while (found == 0 && keep_looking(&waiter, blocking));
+    pash_wait_end(&waiter);
+    return found;
+}
+
+PASH_ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
+{
+    PASH_ENTER();
+    (void)pash_checked_word("sig_addr", sig_addr, sizeof *sig_addr);
+    /* Programs poll with this, so an unchanged value counts as a failed test. */
+    static PASH_THREAD_LOCAL uint64_t last_seen;
+    const uint64_t seen = load(&(struct pash_watch){.size = sizeof seen}, sig_addr, 0);
+    if (seen == last_seen)
+        pash_poll();
+    last_seen = seen;
+    return seen;
+}

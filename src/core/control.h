@@ -1,0 +1,40 @@
+/* The start of each PE's control segment: words that other PEs reach at fixed offsets. */
+#ifndef PASH_CORE_CONTROL_H
+#define PASH_CORE_CONTROL_H
+
+#include "core/relay.h"
+#include "core/segment.h"
+
+struct pash_control {
+    _Atomic uint32_t doorbell; /* the service thread sleeps on it */
+
+    /* Finalizing: see leave.c. */
+    _Alignas(PASH_CACHE_LINE) _Atomic uint64_t departure;
+    _Atomic uint64_t host_arrivals; /* on each host's leader */
+    _Atomic uint64_t job_arrivals;  /* on PE 0 */
+    _Atomic uint64_t released;      /* on each host's leader */
+
+    /* shmem_global_exit: see global_exit.c. */
+    _Alignas(PASH_CACHE_LINE) _Atomic uint64_t exit_claim; /* on PE 0 */
+    _Atomic uint64_t exit_order;
+    _Atomic uint64_t flushed;
+    _Atomic uint64_t flushed_hosts; /* on the PE that gave the order */
+
+    struct pash_mailbox mailbox;
+};
+
+#define PASH_CONTROL_WORD(field) \
+    ((struct pash_address){PASH_SEGMENT_CONTROL, offsetof(struct pash_control, field)})
+
+/* Of this PE or a neighbour. */
+static inline struct pash_control *pash_control_of(int pe)
+{
+    return (void *)pash_segments[PASH_SEGMENT_CONTROL].views[pe];
+}
+
+static inline struct pash_control *pash_own_control(void)
+{
+    return (void *)pash_segments[PASH_SEGMENT_CONTROL].base;
+}
+
+#endif

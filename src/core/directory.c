@@ -1,0 +1,187 @@
+#include "core/directory.h"
+
+#include "config.h"
+#include "pmi/pmi.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define CARD_KEY "pashmina"
+#define AGREED_SETTINGS \
+    "SHMEM_ALGORITHMS, SHMEM_CHECK, SHMEM_DELAY, SHMEM_OFI_ATOMICS and SHMEM_PROFILE"
+
+struct machine {
+    uint64_t id;
+    int pes;
+    cpu_set_t cores;
+};
+
+static const struct pash_contact *contacts;
+
+static uint64_t agreement(void)
+{
+    const char *algorithms = pash_settings.algorithms ? pash_settings.algorithms : "";
+    const int modes[] = {pash_settings.check, pash_settings.delay.is_set, pash_settings.ofi_atomics,
+                         pash_settings.profile != NULL};
+    const uint64_t version = pash_hash(0, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
+    return pash_hash(pash_hash(version, modes, sizeof modes), algorithms, strlen(algorithms));
+}
+
+static uint64_t machine_id(void)
+{
+    char boot_id[64];
+    const int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    const ssize_t length = file < 0 ? 0 : read(file, boot_id, sizeof boot_id);
+    if (file >= 0)
+        (void)close(file);
+    return length > 0 ? pash_hash(0, boot_id, (size_t)length)
+                      : pash_hash(0, pash_host_name(), strlen(pash_host_name()));
+}
+
+void pash_card_publish(struct pash_card *card)
+{
+    card->agreement = agreement();
+    card->machine = machine_id();
+    card->leader = pash_job.local_pes[0];
+    card->local_rank = pash_job.local_rank;
+    if (TEMP_FAILURE_RETRY(getrandom(&card->nonce, sizeof card->nonce, 0)) != sizeof card->nonce)
+        pash_fatal_errno("draw a random number", errno);
+    if (sched_getaffinity(0, sizeof card->cores, &card->cores) != 0)
+        memset(&card->cores, 0xff, sizeof card->cores); /* more cores than the set can name */
+    (void)snprintf(card->contact.host_name, sizeof card->contact.host_name, "%s", pash_host_name());
+    pash_pmi_put(CARD_KEY, card,
+                 offsetof(struct pash_card, contact.address) + card->contact.address_size);
+}
+
+void pash_card_read(int pe, struct pash_card *card)
+{
+    memset(card, 0, sizeof *card);
+    (void)pash_pmi_get(pe, CARD_KEY, card, sizeof *card);
+    if (card->agreement != agreement())
+        pash_fatal("PE %d runs another version of Pashmina, or with other settings; give every PE "
+                   "the same library and the same " AGREED_SETTINGS,
+                   pe);
+    if (card->leader < 0 || card->leader > pe ||
+        card->contact.address_size > sizeof card->contact.address)
+        pash_fatal("the launcher delivered a damaged start-up record for PE %d", pe);
+}
+
+static size_t directory_size(void)
+{
+    return sizeof(struct pash_directory) +
+           (size_t)pash_job.npes *
+               (sizeof(struct pash_peer) + sizeof(struct pash_contact) + sizeof(int));
+}
+
+static struct pash_contact *contacts_in(const struct pash_directory *directory)
+{
+    return (void *)(directory->peers + pash_job.npes);
+}
+
+static int *leaders_in(const struct pash_directory *directory)
+{
+    return (void *)(contacts_in(directory) + pash_job.npes);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    const uint64_t first = ((const struct machine *)a)->id;
+    const uint64_t second = ((const struct machine *)b)->id;
+    return (first > second) - (first < second);
+}
+
+static void add_to_machine(struct machine *machine, int pes, const cpu_set_t *cores)
+{
+    machine->pes += pes;
+    CPU_OR(&machine->cores, &machine->cores, cores);
+}
+
+/* Takes one entry a host. */
+static void find_crowding(struct pash_directory *directory, struct machine *hosts)
+{
+    const uint64_t own = hosts[directory->peers[pash_job.pe].host].id;
+    qsort(hosts, (size_t)directory->hosts, sizeof *hosts, by_id);
+    for (int i = 0; i < directory->hosts; i++) {
+        if (i > 0 && hosts[i].id == hosts[i - 1].id)
+            add_to_machine(&hosts[i], hosts[i - 1].pes, &hosts[i - 1].cores);
+        if (i + 1 < directory->hosts && hosts[i].id == hosts[i + 1].id)
+            continue;
+        const bool crowded = hosts[i].pes > CPU_COUNT(&hosts[i].cores);
+        directory->any_crowded |= crowded;
+        directory->crowded |= crowded && hosts[i].id == own;
+    }
+}
+
+static void read_cards(struct pash_directory *directory)
+{
+    struct machine *hosts = pash_calloc((size_t)pash_job.npes, sizeof *hosts);
+    struct pash_card card;
+
+    directory->heap_limit = SIZE_MAX;
+    directory->one_image = true;
+    for (int pe = 0; pe < pash_job.npes; pe++) {
+        pash_card_read(pe, &card);
+        const int host =
+            card.leader == pe ? directory->hosts++ : directory->peers[card.leader].host;
+        if (pe == 0)
+            directory->job_token = card.nonce;
+        directory->peers[pe] = (struct pash_peer){host, card.local_rank, card.image};
+        directory->heap_limit = pash_min(directory->heap_limit, card.heap_limit);
+        directory->one_image &= card.image == directory->peers[0].image;
+        contacts_in(directory)[pe] = card.contact;
+        leaders_in(directory)[host] = card.leader;
+        hosts[host].id = card.machine;
+        add_to_machine(&hosts[host], 1, &card.cores);
+    }
+    find_crowding(directory, hosts);
+    free(hosts);
+}
+
+int pash_directory_write(void)
+{
+    const int descriptor = memfd_create("pashmina-directory", MFD_CLOEXEC);
+    void *directory = MAP_FAILED;
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)directory_size()) == 0)
+        directory = mmap(NULL, directory_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (directory == MAP_FAILED)
+        pash_fatal_errno("make the host's shared memory", errno);
+    read_cards(directory);
+    (void)munmap(directory, directory_size());
+    return descriptor;
+}
+
+const struct pash_directory *pash_directory_open(int descriptor)
+{
+    const struct pash_directory *directory =
+        mmap(NULL, directory_size(), PROT_READ, MAP_SHARED, descriptor, 0);
+    if (directory == MAP_FAILED)
+        return NULL;
+    contacts = contacts_in(directory);
+    pash_job.peers = directory->peers;
+    pash_job.host = directory->peers[pash_job.pe].host;
+    pash_job.hosts = directory->hosts;
+    pash_job.host_leaders = leaders_in(directory);
+    pash_job.crowded = directory->crowded;
+    pash_job.any_crowded = directory->any_crowded;
+    pash_job.one_image = directory->one_image;
+    return directory;
+}
+
+const struct pash_contact *pash_contact_of(int pe)
+{
+    return &contacts[pe];
+}
+
+const char *pash_host_name_of(int pe)
+{
+    return contacts[pe].host_name;
+}

@@ -1,0 +1,54 @@
+/* What the PEs tell each other at start-up. Each publishes a card through the launcher; each host's
+ * leader alone reads them all, and writes the directory that its neighbours map. */
+#ifndef PASH_CORE_DIRECTORY_H
+#define PASH_CORE_DIRECTORY_H
+
+#include "core/job.h"
+#include "transports/transport.h"
+
+#include <sched.h>
+
+/* The part of a card that the directory keeps. */
+struct pash_contact {
+    uint64_t heap_offset; /* in its memory file */
+    bool shares_static;
+    char host_name[65];
+    uint32_t address_size;
+    unsigned char address[PASH_TRANSPORT_ADDRESS_MAX];
+};
+
+struct pash_card {
+    uint64_t agreement; /* of the library's version and the settings that must not differ */
+    uint64_t nonce;     /* names a leader's socket; PE 0's is the job's token */
+    uint64_t image;
+    uint64_t heap_limit;
+    uint64_t machine; /* hosts may be containers that share one machine's cores */
+    int leader;
+    int local_rank;
+    cpu_set_t cores;
+    struct pash_contact contact;
+};
+
+struct pash_directory {
+    uint64_t job_token;
+    size_t heap_limit;
+    int hosts;
+    bool crowded;
+    bool any_crowded;
+    bool one_image;
+    struct pash_peer peers[]; /* then the contacts, then the hosts' leaders */
+};
+
+/* Fills in what the card says of the process and its machine, and publishes it. */
+void pash_card_publish(struct pash_card *card);
+void pash_card_read(int pe, struct pash_card *card);
+
+/* For a leader, after the fence: returns a descriptor of the directory. */
+int pash_directory_write(void);
+
+/* Maps the directory and fills pash_job from it. NULL on failure, with errno set. */
+const struct pash_directory *pash_directory_open(int descriptor);
+
+const struct pash_contact *pash_contact_of(int pe);
+
+#endif

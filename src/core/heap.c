@@ -1,0 +1,212 @@
+#include "core/heap.h"
+
+#include "core/job.h"
+#include "core/memory_file.h"
+#include "core/progress.h"
+#include "core/segment.h"
+#include "util/error.h"
+#include "util/memory_limits.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1; older kernels refuse it */
+#endif
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
+
+#define FIRST_CHUNK (4 * PASH_MIB)
+#define LARGE_BLOCK (512 * PASH_KIB)
+
+static struct pash_segment *const heap = &pash_segments[PASH_SEGMENT_HEAP];
+static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pash_extents blocks;
+static size_t file_offset;
+static size_t opened;      /* here; more than the segment's size if another PE failed to grow */
+static size_t used_to;     /* no block has reached beyond this, so the rest is still zeros */
+static size_t huge_to;     /* huge pages have been considered up to here */
+static size_t huge_budget; /* bytes that may yet be committed for the sake of huge pages */
+
+/* Whether every PE of this host can be mapped with such a heap. */
+static bool fits_address_space(size_t limit, size_t share_of_room)
+{
+    size_t total = 0;
+    if (__builtin_mul_overflow(limit + file_offset + 2 * PASH_HUGE_PAGE,
+                               (size_t)pash_job.local_count * share_of_room, &total))
+        return false;
+    void *trial = mmap(NULL, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, total) == 0;
+}
+
+static size_t choose_limit(size_t host_capacity)
+{
+    if (pash_settings.symmetric_size.is_set) {
+        const size_t size = pash_settings.symmetric_size.value;
+        if (!fits_address_space(size, 1))
+            pash_fatal("SHMEM_SYMMETRIC_SIZE is %zu bytes, too much address space for the %d PEs "
+                       "of this host; lower or unset it, or raise ulimit -v",
+                       size, pash_job.local_count);
+        return pash_round_up(pash_max(size, 1), (size_t)getpagesize());
+    }
+    /* Half of the address space is left to the program. */
+    const size_t file_room = pash_file_size_limit() - pash_min(file_offset, pash_file_size_limit());
+    size_t limit = pash_min(host_capacity / (size_t)pash_job.local_count, file_room);
+    while (limit > FIRST_CHUNK && !fits_address_space(limit, 2))
+        limit /= 2;
+    return pash_max(limit - limit % PASH_HUGE_PAGE, FIRST_CHUNK);
+}
+
+static size_t size_to_reach(size_t end)
+{
+    const size_t doubled = pash_max(2 * heap->size, FIRST_CHUNK);
+    return pash_min(pash_max(doubled, pash_round_up(end, PASH_HUGE_PAGE)), blocks.capacity);
+}
+
+/* Reserved pages stay inaccessible until needed: a stray store faults, and tools that scan or lock
+ * all readable memory do not fill them. */
+static int open_view(char *view, size_t from, size_t to)
+{
+    return mprotect(view + from, to - from, PROT_READ | PROT_WRITE) == 0 ? 0 : errno;
+}
+
+static int open_own(size_t size)
+{
+    int error = open_view(heap->base, opened, size);
+    if (!error && pash_transport)
+        error = pash_transport->expose(&(struct pash_window){.segment = PASH_SEGMENT_HEAP,
+                                                             .base = heap->base,
+                                                             .offset = opened,
+                                                             .size = size - opened});
+    if (error)
+        return error;
+    (void)madvise(heap->base + opened, size - opened, MADV_DODUMP);
+    pash_memory_file_copy_on_fork(heap->base, size, file_offset);
+    opened = size;
+    return 0;
+}
+
+static int open_neighbours(size_t size)
+{
+    int error = 0;
+    for (int i = 0; i < pash_job.local_count && !error; i++)
+        if (i != pash_job.local_rank)
+            error = open_view(heap->views[pash_job.local_pes[i]], heap->size, size);
+    return error;
+}
+
+size_t pash_heap_reserve(size_t offset)
+{
+    const struct pash_memory_limits memory = pash_memory_limits("");
+    file_offset = offset;
+    huge_budget = memory.available / 8 / (size_t)pash_job.local_count;
+
+    const size_t limit = choose_limit(memory.capacity);
+    int error = pash_memory_file_resize(offset + limit);
+    if (error)
+        pash_fatal_errno("make the shared memory for the symmetric heap", error);
+    heap->base =
+        pash_map_aligned(pash_memory_file(), offset, limit, PASH_HEAP_ALIGNMENT, PROT_NONE);
+    if (!heap->base) /* under a tight ulimit -v; larger alignments may then fail */
+        heap->base = pash_map_aligned(pash_memory_file(), offset, limit, PASH_HUGE_PAGE, PROT_NONE);
+    error = heap->base ? open_own(pash_min(limit, FIRST_CHUNK)) : errno;
+    if (error)
+        pash_fatal_errno("map the symmetric heap", error);
+    return limit;
+}
+
+void pash_heap_start(size_t limit)
+{
+    pash_extents_init(&blocks, limit);
+    const size_t size = size_to_reach(0);
+    const int error = open_neighbours(size);
+    if (error)
+        pash_fatal_errno("map the neighbours' heaps", error);
+    heap->size = size;
+}
+
+struct pash_extents *pash_heap_lock(void)
+{
+    (void)pthread_mutex_lock(&blocks_lock);
+    return &blocks;
+}
+
+void pash_heap_unlock(void)
+{
+    (void)pthread_mutex_unlock(&blocks_lock);
+}
+
+bool pash_heap_reaches(size_t end)
+{
+    return end <= heap->size;
+}
+
+bool pash_heap_grow(size_t end)
+{
+    /* The kernel promises a memfd nothing: unasked, it would kill some PE on touching the pages. */
+    const size_t share = pash_memory_limits("").available / (size_t)pash_job.local_count;
+    if (end - heap->size > share) {
+        pash_debug("the heap cannot grow by %zu bytes: this host has %zu left for each PE",
+                   end - heap->size, share);
+        return false;
+    }
+    const size_t size = size_to_reach(end);
+    int error = open_neighbours(size);
+    if (!error && size > opened)
+        error = open_own(size);
+    if (error)
+        pash_warn("the heap cannot grow to %zu bytes: %s; raise ulimit -l or ulimit -v", size,
+                  strerror(error));
+    return !error;
+}
+
+void pash_heap_grown(size_t end)
+{
+    heap->size = size_to_reach(end);
+}
+
+/* Collapsing works even where the kernel would not choose huge pages for shared memory, provided
+ * that each has a page present. It commits the memory, hence the budget. */
+static void use_huge_pages(size_t offset, size_t size)
+{
+    const size_t from = pash_max(offset - offset % PASH_HUGE_PAGE, huge_to);
+    const size_t to =
+        pash_min(pash_round_up(offset + size, PASH_HUGE_PAGE), opened - opened % PASH_HUGE_PAGE);
+    if (from >= to || (pash_settings.huge_pages == PASH_HUGE_PAGES_AUTO && to - from > huge_budget))
+        return;
+    huge_budget -= pash_min(huge_budget, to - from);
+    huge_to = to;
+    for (size_t at = from; at < to; at += PASH_HUGE_PAGE) {
+        /* An older block may share the page, so have the kernel touch it. */
+        if (madvise(heap->base + at, (size_t)getpagesize(), MADV_POPULATE_READ) != 0 ||
+            madvise(heap->base + at, PASH_HUGE_PAGE, MADV_COLLAPSE) != 0) {
+            pash_debug("no huge pages for the heap: %s", strerror(errno));
+            return;
+        }
+    }
+}
+
+void pash_heap_prepare(size_t offset, size_t size, bool zeroed)
+{
+    if (zeroed && offset < used_to)
+        memset(heap->base + offset, 0, pash_min(size, used_to - offset));
+    used_to = pash_max(used_to, offset + size);
+    if (size >= LARGE_BLOCK && pash_settings.huge_pages != PASH_HUGE_PAGES_OFF)
+        use_huge_pages(offset, size);
+}
+
+void pash_heap_clear(void)
+{
+    pash_extents_clear(pash_heap_lock());
+    pash_heap_unlock();
+    /* A network card may have pinned the pages, and would keep using the old ones. */
+    if (pash_job.hosts == 1 && used_to > 0 && madvise(heap->base, opened, MADV_REMOVE) == 0)
+        used_to = huge_to = 0;
+}

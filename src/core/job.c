@@ -1,0 +1,185 @@
+#include "core/job.h"
+
+#include "core/context.h"
+#include "core/directory.h"
+#include "core/global_exit.h"
+#include "core/heap.h"
+#include "core/liveness.h"
+#include "core/memory_file.h"
+#include "core/progress.h"
+#include "core/rma.h"
+#include "core/service.h"
+#include "core/static_data.h"
+#include "pmi/pmi.h"
+#include "transports/shm/exchange.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct pash_job pash_job;
+
+struct start_up {
+    struct pash_static_layout statics;
+    const struct pash_directory *directory;
+};
+
+static void meet_launcher(void)
+{
+    struct pash_pmi_job launched;
+    pash_pmi_init(&launched);
+    pash_messages_set_pe(launched.rank);
+    pash_messages_on_fatal(pash_pmi_abort);
+    pash_job.pe = launched.rank;
+    pash_job.npes = launched.size;
+    pash_job.local_count = launched.local_count;
+    pash_job.local_pes = launched.local_ranks;
+    while (launched.local_ranks[pash_job.local_rank] != launched.rank)
+        pash_job.local_rank++;
+    pash_debug("started by %s as PE %d of %d, with %d on this host", launched.client, launched.rank,
+               launched.size, launched.local_count);
+}
+
+static void choose_transport(void)
+{
+    if (pash_job.local_count < pash_job.npes) {
+        pash_transport = &pash_ofi_transport;
+        pash_native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE;
+    }
+    if (pash_transport)
+        pash_transport->open(pash_job.pe, pash_job.npes, pash_job.local_rank);
+}
+
+/* The heap exposes itself, chunk by chunk. */
+static void open_own_segments(void)
+{
+    struct pash_segment *control = &pash_segments[PASH_SEGMENT_CONTROL];
+    control->size = PASH_CONTROL_BYTES;
+    control->base = pash_map_aligned(pash_memory_file(), 0, PASH_CONTROL_BYTES, PASH_HUGE_PAGE,
+                                     PROT_READ | PROT_WRITE);
+    if (!control->base)
+        pash_fatal_errno("map the library's shared memory", errno);
+
+    for (uint64_t id = 0; id <= PASH_SEGMENT_CONTROL; id++) {
+        struct pash_segment *segment = &pash_segments[id];
+        if (!segment->base)
+            continue;
+        segment->views = pash_calloc((size_t)pash_job.npes, sizeof *segment->views);
+        segment->views[pash_job.pe] = segment->base;
+        if (!pash_transport || id == PASH_SEGMENT_HEAP)
+            continue;
+        const int error =
+            pash_transport->expose(&(struct pash_window){.segment = id,
+                                                         .base = segment->base,
+                                                         .size = segment->size,
+                                                         .messages_only = segment == control});
+        if (error)
+            pash_fatal_errno("register static data with the network", error);
+    }
+}
+
+static int map_neighbour(int local_rank, int descriptor, void *argument)
+{
+    struct start_up *start_up = argument;
+    if (local_rank < 0) {
+        start_up->directory = pash_directory_open(descriptor);
+        return start_up->directory ? 0 : errno;
+    }
+    const int pe = pash_job.local_pes[local_rank];
+    if (pe == pash_job.pe)
+        return 0;
+
+    const struct pash_contact *contact = pash_contact_of(pe);
+    char *file =
+        pash_map_aligned(descriptor, 0, contact->heap_offset + start_up->directory->heap_limit,
+                         PASH_HUGE_PAGE, PROT_NONE);
+    const bool with_static = contact->shares_static && pash_segment_is_on(PASH_SEGMENT_STATIC, pe);
+    if (!file || mprotect(file, with_static ? start_up->statics.end : PASH_CONTROL_BYTES,
+                          PROT_READ | PROT_WRITE) != 0)
+        return errno;
+    pash_segments[PASH_SEGMENT_CONTROL].views[pe] = file;
+    pash_segments[PASH_SEGMENT_HEAP].views[pe] = file + contact->heap_offset;
+    for (size_t i = 0; i < PASH_STATIC_SEGMENTS && with_static; i++)
+        if (pash_segments[PASH_SEGMENT_STATIC + i].base)
+            pash_segments[PASH_SEGMENT_STATIC + i].views[pe] = file + start_up->statics.offsets[i];
+    return 0;
+}
+
+static int exchange_cards_and_files(struct pash_card *card, struct start_up *start_up)
+{
+    int listener = -1;
+    pash_card_publish(card);
+    int error = pash_job.local_rank == 0 ? pash_shm_listen(card->nonce, &listener) : 0;
+    if (error)
+        return error;
+    pash_pmi_fence();
+
+    if (pash_job.local_rank > 0) {
+        pash_card_read(pash_job.local_pes[0], card);
+        return pash_shm_join(card->nonce, pash_job.local_rank, pash_job.local_count,
+                             pash_memory_file(), map_neighbour, start_up);
+    }
+    const int directory = pash_directory_write();
+    error = pash_shm_lead(listener, pash_job.local_count, pash_memory_file(), directory,
+                          map_neighbour, start_up);
+    (void)close(directory);
+    return error;
+}
+
+static const void *address_of(int pe, size_t *size)
+{
+    *size = pash_contact_of(pe)->address_size;
+    return pash_contact_of(pe)->address;
+}
+
+void pash_job_start(uintptr_t world_team)
+{
+    static struct pash_peer_directory peers = {
+        .address_of = address_of, .host_of = pash_host_name_of, .peer_lost = pash_liveness_lost};
+    /* Before the launcher's client starts a thread. */
+    struct start_up start_up = {.statics = pash_static_data_start()};
+    struct pash_card card = {
+        .image = start_up.statics.image,
+        .contact = {.heap_offset = pash_round_up(start_up.statics.end, PASH_HUGE_PAGE),
+                    .shares_static = start_up.statics.shared}};
+
+    meet_launcher();
+    choose_transport();
+    card.heap_limit = pash_heap_reserve(card.contact.heap_offset);
+    open_own_segments();
+    if (pash_transport)
+        card.contact.address_size = (uint32_t)pash_transport->address(card.contact.address);
+
+    const int error = exchange_cards_and_files(&card, &start_up);
+    /* A neighbour has died. Its status, not ours, should be the job's. */
+    if (error == ECONNRESET || error == ECONNREFUSED || error == EPIPE)
+        pash_sleep(3 * PASH_SECOND);
+    if (error)
+        pash_fatal_errno("share memory with the other PEs of this host", error);
+    pash_heap_start(start_up.directory->heap_limit);
+
+    if (pash_transport) {
+        peers.job_token = start_up.directory->job_token;
+        pash_transport->connect(&peers);
+        pash_progress_start();
+    }
+    pash_contexts_start(world_team);
+    pash_global_exit_start();
+    pash_liveness_start();
+    pash_service_start();
+    pash_debug("%d hosts; the heap may grow to %zu bytes; PEs %s cores", pash_job.hosts,
+               start_up.directory->heap_limit, pash_job.crowded ? "outnumber" : "have enough");
+}
+
+void pash_job_stop(void)
+{
+    pash_service_stop();
+    if (pash_transport) {
+        pash_progress_stop();
+        pash_transport->close();
+    }
+    pash_pmi_finalize();
+}

@@ -1,0 +1,62 @@
+#include "core/leave.h"
+
+#include "core/control.h"
+#include "core/job.h"
+#include "core/rma.h"
+#include "core/wait.h"
+#include "pmi/pmi.h"
+
+#define EXITED UINT64_MAX
+
+/* Counts the last finalizes, from 1: a job may initialize again. */
+static _Atomic uint64_t meeting = 1;
+
+/* The last PE of each host tells PE 0, and the last of those releases every host. */
+static void arrive(int leader)
+{
+    const uint64_t on_host = atomic_fetch_add(&pash_control_of(leader)->host_arrivals, 1) + 1;
+    if (on_host != meeting * (uint64_t)pash_job.local_count)
+        return;
+    const uint64_t hosts =
+        pash_fetch_word(0, PASH_CONTROL_WORD(job_arrivals), PASH_AMO_ADD, 1, 0) + 1;
+    if (hosts != meeting * (uint64_t)pash_job.hosts)
+        return;
+    for (int host = 0; host < pash_job.hosts; host++)
+        pash_notify(pash_internal_ctx, pash_job.host_leaders[host], PASH_CONTROL_WORD(released),
+                    PASH_AMO_SET, meeting);
+}
+
+void pash_leave(bool exiting)
+{
+    const int leader = pash_job.local_pes[0];
+    const _Atomic uint64_t *released = &pash_control_of(leader)->released;
+
+    for (struct pash_ctx *ctx = NULL; (ctx = pash_handles_next(&pash_contexts, ctx));)
+        pash_quiet(ctx, PASH_EVERY_PE);
+    pash_quiet(pash_internal_ctx, PASH_EVERY_PE);
+    pash_own_control()->departure = exiting ? EXITED : meeting;
+    arrive(leader);
+
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+    while (*released < meeting)
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+    meeting++;
+}
+
+void pash_leave_network(void)
+{
+    pash_quiet(pash_internal_ctx, PASH_EVERY_PE);
+    /* Through the launcher, since the last message over the network would need an answer too. */
+    if (pash_job.hosts > 1)
+        pash_pmi_fence();
+}
+
+const char *pash_how_peer_left(int pe)
+{
+    const uint64_t departure =
+        pash_fetch_word(pe, PASH_CONTROL_WORD(departure), PASH_AMO_READ, 0, 0);
+    if (departure == EXITED)
+        return "has exited";
+    return departure == meeting ? "is in shmem_finalize" : NULL;
+}

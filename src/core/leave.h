@@ -1,0 +1,17 @@
+/* The meeting of all PEs at the last finalize, or at exit for those that never finalize. */
+#ifndef PASH_CORE_LEAVE_H
+#define PASH_CORE_LEAVE_H
+
+#include <stdbool.h>
+
+/* Completes this PE's operations, and serves others until every PE has come. It is no barrier of a
+ * team, so that it cannot pair with a collective that some PE is still in. */
+void pash_leave(bool exiting);
+
+/* Returns once no PE of the job needs the network any more. */
+void pash_leave_network(void);
+
+/* What the PE did, as a phrase, if it has come to the meeting; else NULL. */
+const char *pash_how_peer_left(int pe);
+
+#endif

@@ -1,0 +1,18 @@
+/* The user's locks: first come, first served, each waiter watching its own memory. */
+#ifndef PASH_CORE_LOCK_H
+#define PASH_CORE_LOCK_H
+
+#include "transports/operation.h"
+
+/* The PE that keeps the queue. */
+int pash_lock_home(struct pash_address lock);
+
+/* Returns false, at once, if this PE already holds or awaits the lock and has no other thread that
+ * could clear it (`threaded` is false). */
+bool pash_lock_set(struct pash_address lock, bool threaded);
+/* Returns whether it got the lock. */
+bool pash_lock_try(struct pash_address lock);
+/* Returns false if this PE does not hold it. The caller quiets first. */
+bool pash_lock_clear(struct pash_address lock);
+
+#endif

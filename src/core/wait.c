@@ -1,0 +1,108 @@
+#include "core/wait.h"
+
+#include "core/job.h"
+#include "core/leave.h"
+#include "core/liveness.h"
+#include "core/progress.h"
+#include "core/relay.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/settings.h"
+
+#include <sched.h>
+
+enum { SPINS = 256 };
+#define YIELD_TIME (4 * PASH_MILLISECOND)
+/* A store through shmem_ptr or by a network card wakes nobody, so sleeps are short. */
+#define LONGEST_SLEEP PASH_MILLISECOND
+#define PROBE_INTERVAL (100 * PASH_MILLISECOND)
+
+static void (*observer)(const struct pash_waiter *waiter, bool waiting);
+
+void pash_wait_observe(void (*observe)(const struct pash_waiter *waiter, bool waiting))
+{
+    observer = observe;
+}
+
+static bool yields_at_once(void)
+{
+    return pash_settings.wait == PASH_WAIT_AUTO ? pash_job.crowded
+                                                : pash_settings.wait == PASH_WAIT_YIELD;
+}
+
+/* A PE completes all that it sent before it says that it has left. So if the caller, having looked
+ * once more since, still waits for it, nothing will ever come. */
+static void insist_on_peer(struct pash_waiter *waiter, uint64_t now)
+{
+    const int peer = waiter->peer;
+    if (peer == PASH_NO_PEER)
+        return;
+    if (waiter->departed == peer + 1)
+        pash_fatal("waiting for PE %d on %s, which %s; every PE must make the same collective "
+                   "calls, and clear its locks, before it ends",
+                   peer, pash_host_name_of(peer), waiter->how_left);
+    if (now < waiter->next_probe)
+        return;
+    waiter->next_probe = now + PROBE_INTERVAL;
+    waiter->how_left = pash_how_peer_left(peer);
+    waiter->departed = waiter->how_left ? peer + 1 : 0;
+}
+
+void pash_wait_step(struct pash_waiter *waiter)
+{
+    if (pash_transport && pash_progress()) {
+        waiter->steps = 0;
+        waiter->began = 0;
+        return;
+    }
+    if (waiter->steps < SPINS && !yields_at_once()) {
+        waiter->steps++;
+        pash_cpu_relax();
+        return;
+    }
+    /* The service thread may be the one that waits. */
+    pash_relay_serve();
+
+    const uint64_t now = pash_now();
+    if (!waiter->began)
+        waiter->began = now;
+    if (!waiter->next_probe)
+        waiter->next_probe = now + PROBE_INTERVAL;
+    if (now - waiter->began < YIELD_TIME) {
+        (void)sched_yield();
+        return;
+    }
+    pash_liveness_check();
+    insist_on_peer(waiter, now);
+    if (observer) {
+        waiter->published = true;
+        observer(waiter, true);
+    }
+    const uint64_t sleep = pash_min((now - waiter->began) / 32, LONGEST_SLEEP);
+    if (pash_transport)
+        pash_progress_sleep(sleep);
+    else
+        pash_sleep(sleep);
+}
+
+void pash_wait_withdraw(struct pash_waiter *waiter)
+{
+    waiter->published = false;
+    observer(waiter, false);
+}
+
+void pash_wait_for(const struct pash_completion *completion)
+{
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+    while (!pash_completion_done(completion))
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+}
+
+void pash_poll(void)
+{
+    if (pash_transport && pash_progress())
+        return;
+    if (yields_at_once())
+        (void)sched_yield();
+}

@@ -1,0 +1,223 @@
+#include "transports/shm/exchange.h"
+
+#include "util/compiler.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* Descriptors in flight count against the sender's limit on open files, so they go in small
+ * batches, each acknowledged, to a few members at a time. */
+enum { BATCH = 64, MEMBERS_AT_ONCE = 8 };
+
+struct batch {
+    int first; /* the index of the first descriptor */
+    int count;
+    int descriptors[BATCH];
+};
+
+union ancillary {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(BATCH * sizeof(int))];
+};
+
+static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    const int length =
+        snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "pashmina-%016" PRIx64, name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+static bool is_same_user(int link)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+static int send_batch(int link, int first, const int *descriptors, int count)
+{
+    union ancillary control = {0};
+    struct iovec payload = {&first, sizeof first};
+    struct msghdr message = {.msg_iov = &payload, .msg_iovlen = 1};
+    const size_t bytes = (size_t)count * sizeof(int);
+
+    if (count > 0) {
+        control.header = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(control.bytes + CMSG_LEN(0), descriptors, bytes);
+        message.msg_control = &control;
+        message.msg_controllen = CMSG_SPACE(bytes);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(link, &message, MSG_NOSIGNAL)) < 0 ? errno : 0;
+}
+
+static void close_all(const int *descriptors, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (descriptors[i] >= 0)
+            (void)close(descriptors[i]);
+}
+
+/* On failure the batch is empty. */
+static int receive_batch(int link, struct batch *batch)
+{
+    union ancillary control = {0};
+    struct iovec payload = {&batch->first, sizeof batch->first};
+    struct msghdr message = {.msg_iov = &payload,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+
+    batch->first = batch->count = 0;
+    const ssize_t received = TEMP_FAILURE_RETRY(recvmsg(link, &message, MSG_CMSG_CLOEXEC));
+    if (received <= 0)
+        return received < 0 ? errno : ECONNRESET;
+    if (message.msg_controllen > 0 && control.header.cmsg_type == SCM_RIGHTS) {
+        batch->count = (int)((control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
+        memcpy(batch->descriptors, control.bytes + CMSG_LEN(0), (size_t)batch->count * sizeof(int));
+    }
+    if (!(message.msg_flags & MSG_CTRUNC))
+        return 0;
+    close_all(batch->descriptors, batch->count);
+    batch->count = 0;
+    return EMFILE;
+}
+
+int pash_shm_listen(uint64_t name, int *listener)
+{
+    struct sockaddr_un address;
+    const socklen_t length = address_of(name, &address);
+
+    *listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (*listener < 0)
+        return errno;
+    if (bind(*listener, (struct sockaddr *)&address, length) == 0 &&
+        listen(*listener, SOMAXCONN) == 0)
+        return 0;
+    const int error = errno;
+    (void)close(*listener);
+    return error;
+}
+
+/* Fills links and descriptors for members 1 and up. */
+static int gather(int listener, int members, int *links, int *descriptors)
+{
+    for (int joined = 1; joined < members;) {
+        const int link = (int)TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+        if (link < 0)
+            return errno;
+        if (!is_same_user(link)) {
+            (void)close(link);
+            continue;
+        }
+        struct batch batch;
+        const int error = receive_batch(link, &batch);
+        const int member = batch.first;
+        if (error || batch.count != 1 || member < 1 || member >= members || links[member] >= 0) {
+            close_all(batch.descriptors, batch.count);
+            (void)close(link);
+            return error ? error : EPROTO;
+        }
+        links[member] = link;
+        descriptors[member] = batch.descriptors[0];
+        joined++;
+    }
+    return 0;
+}
+
+/* Sends descriptors[first] up to descriptors[members - 1] over each of `count` links. */
+static int scatter(const int *links, int count, const int *descriptors, int first, int members)
+{
+    int error = 0;
+    for (; first < members && !error; first += BATCH) {
+        const int size = members - first < BATCH ? members - first : BATCH;
+        struct batch acknowledgement;
+        for (int i = 0; i < count && !error; i++)
+            error = send_batch(links[i], first, descriptors + first, size);
+        for (int i = 0; i < count && !error; i++)
+            error = receive_batch(links[i], &acknowledgement);
+    }
+    return error;
+}
+
+int pash_shm_lead(int listener, int members, int own, int extra, pash_shm_receiver *receive,
+                  void *argument)
+{
+    /* The leader holds two descriptors a member for a moment. */
+    struct rlimit usual;
+    const bool raised =
+        getrlimit(RLIMIT_NOFILE, &usual) == 0 &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){usual.rlim_max, usual.rlim_max}) == 0;
+    int *links = pash_calloc(2 * (size_t)members + 1, sizeof(int));
+    int *descriptors = links + members + 1;
+    const int first = extra >= 0 ? -1 : 0;
+
+    for (int member = 1; member < members; member++)
+        links[member] = descriptors[member] = -1;
+    descriptors[-1] = extra;
+    descriptors[0] = own;
+    int error = gather(listener, members, links, descriptors);
+    for (int member = 1; member < members && !error; member += MEMBERS_AT_ONCE) {
+        const int count = members - member < MEMBERS_AT_ONCE ? members - member : MEMBERS_AT_ONCE;
+        error = scatter(links + member, count, descriptors, first, members);
+    }
+    for (int index = first; index < members && !error; index++)
+        error = receive(index, descriptors[index], argument);
+
+    close_all(links + 1, members - 1);
+    close_all(descriptors + 1, members - 1);
+    (void)close(listener);
+    free(links);
+    if (raised)
+        (void)setrlimit(RLIMIT_NOFILE, &usual);
+    return error;
+}
+
+static int take_batches(int link, int members, pash_shm_receiver *receive, void *argument)
+{
+    struct batch batch;
+    int error = 0;
+    do {
+        error = receive_batch(link, &batch);
+        if (!error && (batch.first < -1 || batch.first > members - batch.count))
+            error = EPROTO;
+        if (!error)
+            error = send_batch(link, batch.first, NULL, 0);
+        for (int i = 0; i < batch.count && !error; i++)
+            error = receive(batch.first + i, batch.descriptors[i], argument);
+        close_all(batch.descriptors, batch.count);
+    } while (!error && batch.first + batch.count < members);
+    return error;
+}
+
+int pash_shm_join(uint64_t name, int member, int members, int own, pash_shm_receiver *receive,
+                  void *argument)
+{
+    struct sockaddr_un address;
+    const socklen_t length = address_of(name, &address);
+    const int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    int error = 0;
+
+    if (link < 0)
+        return errno;
+    if (TEMP_FAILURE_RETRY(connect(link, (struct sockaddr *)&address, length)) != 0)
+        error = errno;
+    else if (!is_same_user(link))
+        error = EACCES;
+    if (!error)
+        error = send_batch(link, member, &own, 1);
+    if (!error)
+        error = take_batches(link, members, receive, argument);
+    (void)close(link);
+    return error;
+}
