@@ -1,0 +1,129 @@
+#include "transports/ofi/address.h"
+
+#include "transports/ofi/buffers.h"
+#include "transports/ofi/providers.h"
+#include "transports/ofi/windows.h"
+#include "util/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_GRANTS = 64 };
+
+/* Followed by the endpoint's name, then as many grants as fit. */
+struct preamble {
+    uint32_t version;
+    uint32_t message_size;
+    uint16_t name_size;
+    uint16_t native_atomics;
+    char provider[28];
+};
+
+static struct preamble own_preamble(void)
+{
+    struct preamble preamble = {
+        .version = PASH_WIRE_VERSION,
+        .message_size = (uint32_t)pash_buffers.size,
+        .native_atomics = pash_fabric.native_atomics,
+    };
+    (void)snprintf(preamble.provider, sizeof preamble.provider, "%s", pash_fabric.provider);
+    return preamble;
+}
+
+size_t pash_address_write(void *buffer)
+{
+    struct preamble preamble = own_preamble();
+    size_t used = PASH_TRANSPORT_ADDRESS_MAX - sizeof preamble;
+
+    pash_fabric_name((char *)buffer + sizeof preamble, &used);
+    preamble.name_size = (uint16_t)used;
+    memcpy(buffer, &preamble, sizeof preamble);
+    used += sizeof preamble;
+    for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++) {
+        const struct pash_exposed *exposed = &pash_fixed_exposed[i];
+        for (size_t offset = 0; offset < exposed->size;) {
+            const struct pash_grant grant = pash_windows_grant(exposed, offset);
+            if (used + sizeof grant > PASH_TRANSPORT_ADDRESS_MAX)
+                return used;
+            memcpy((char *)buffer + used, &grant, sizeof grant);
+            used += sizeof grant;
+            offset += grant.size;
+        }
+    }
+    return used;
+}
+
+void pash_address_check(const struct pash_peer_directory *directory, int pe)
+{
+    const struct preamble ours = own_preamble();
+    struct preamble theirs = {0};
+    size_t size = 0;
+    const void *address = directory->address_of(pe, &size);
+    const char *host = directory->host_of(pe);
+
+    if (address && size >= sizeof theirs)
+        memcpy(&theirs, address, sizeof theirs);
+    theirs.provider[sizeof theirs.provider - 1] = '\0';
+    if (theirs.version != ours.version || size < sizeof theirs + theirs.name_size)
+        pash_fatal("PE %d on %s has another version of Pashmina, or another byte order; install "
+                   "the same one on every host",
+                   pe, host);
+    if (theirs.native_atomics != ours.native_atomics)
+        pash_fatal("SHMEM_OFI_ATOMICS is %s here but %s for PE %d on %s; give every PE the same",
+                   ours.native_atomics ? "native" : "cpu", ours.native_atomics ? "cpu" : "native",
+                   pe, host);
+    if (strcmp(theirs.provider, ours.provider) != 0)
+        pash_fatal("the provider is %s here but %s for PE %d on %s; set SHMEM_OFI_PROVIDER to one "
+                   "that every host has; usable here: %s",
+                   ours.provider, theirs.provider, pe, host, pash_providers_usable());
+    if (theirs.message_size != ours.message_size)
+        pash_fatal("messages hold %u bytes here but %u for PE %d on %s; give every PE the same "
+                   "SHMEM_OFI_BATCH_MEMORY",
+                   ours.message_size, theirs.message_size, pe, host);
+}
+
+fi_addr_t pash_address_resolve(const struct pash_peer_directory *directory, int pe,
+                               struct pash_grants *grants)
+{
+    _Alignas(max_align_t) char name[PASH_TRANSPORT_ADDRESS_MAX] = {0};
+    struct preamble preamble;
+    struct pash_grant grant;
+    size_t size = 0;
+
+    pash_address_check(directory, pe);
+    const char *address = directory->address_of(pe, &size);
+    memcpy(&preamble, address, sizeof preamble);
+    memcpy(name, address + sizeof preamble, pash_min(preamble.name_size, sizeof name));
+    for (size_t at = sizeof preamble + preamble.name_size; at + sizeof grant <= size;
+         at += sizeof grant) {
+        memcpy(&grant, address + at, sizeof grant);
+        pash_grants_add(grants, &grant);
+    }
+    return pash_fabric_insert(name, pe);
+}
+
+const struct pash_grant *pash_grants_find(const struct pash_grants *grants,
+                                          struct pash_address address)
+{
+    for (unsigned i = 0; i < grants->count; i++)
+        if (pash_grant_covers(&grants->known[i], address))
+            return &grants->known[i];
+    return NULL;
+}
+
+void pash_grants_add(struct pash_grants *grants, const struct pash_grant *grant)
+{
+    if (grant->flags & PASH_GRANT_LEASED ||
+        pash_grants_find(grants, (struct pash_address){grant->segment, grant->offset}))
+        return;
+    if (grants->count == MOST_GRANTS) {
+        grants->known[grants->next_evicted++ % MOST_GRANTS] = *grant;
+        return;
+    }
+    struct pash_grant *grown = realloc(grants->known, (grants->count + 1) * sizeof *grown);
+    if (grown) { /* it is only a cache */
+        grants->known = grown;
+        grants->known[grants->count++] = *grant;
+    }
+}

@@ -1,0 +1,32 @@
+/* What PEs publish to each other at start-up, and the keys learnt since. */
+#ifndef PASH_TRANSPORTS_OFI_ADDRESS_H
+#define PASH_TRANSPORTS_OFI_ADDRESS_H
+
+#include "transports/ofi/fabric.h"
+#include "transports/ofi/wire.h"
+
+/* The grants known for one peer. Old ones make way for new, and can be asked for again. */
+struct pash_grants {
+    struct pash_grant *known;
+    unsigned count;
+    unsigned next_evicted;
+};
+
+size_t pash_address_write(void *buffer);
+/* Ends the job unless that PE made the same choices as this one. */
+void pash_address_check(const struct pash_peer_directory *directory, int pe);
+/* Checks it, makes it known to the provider, and learns its grants. */
+fi_addr_t pash_address_resolve(const struct pash_peer_directory *directory, int pe,
+                               struct pash_grants *grants);
+
+static inline bool pash_grant_covers(const struct pash_grant *grant, struct pash_address address)
+{
+    return grant->segment == address.segment && address.offset - grant->offset < grant->size;
+}
+
+const struct pash_grant *pash_grants_find(const struct pash_grants *grants,
+                                          struct pash_address address);
+/* Leased grants are good for one transfer, and are not kept. */
+void pash_grants_add(struct pash_grants *grants, const struct pash_grant *grant);
+
+#endif

@@ -1,0 +1,84 @@
+#include "transports/ofi/library.h"
+
+#include "config.h"
+#include "util/settings.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define SONAME "libfabric.so.1"
+#define OLDEST FI_VERSION(1, 11)
+/* Later versions change defaults that this code has not been checked against. */
+#define NEWEST_API FI_VERSION(1, 18)
+
+struct pash_libfabric pash_libfabric;
+
+static void *open_library(void)
+{
+    if (pash_settings.ofi_library)
+        return dlopen(pash_settings.ofi_library, RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
+    return library ? library : dlopen(PASH_FABRIC_LIBDIR "/" SONAME, RTLD_NOW | RTLD_LOCAL);
+}
+
+/* The PSM libraries that libfabric links install crash handlers as they load, which exit with 1 and
+ * leave files behind. Ask them not to, and undo what any other library does. */
+static void *open_keeping_handlers(void)
+{
+    static const char *const variables[] = {"IPATH_NO_BACKTRACE", "HFI_NO_BACKTRACE"};
+    static const int signals[] = {SIGINT, SIGTERM, SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    struct sigaction actions[PASH_COUNT(signals)];
+    bool saved[PASH_COUNT(signals)];
+    bool added[PASH_COUNT(variables)];
+
+    for (size_t i = 0; i < PASH_COUNT(variables); i++)
+        added[i] = !getenv(variables[i]) && setenv(variables[i], "1", 0) == 0;
+    for (size_t i = 0; i < PASH_COUNT(signals); i++)
+        saved[i] = sigaction(signals[i], NULL, &actions[i]) == 0;
+    void *library = open_library();
+    for (size_t i = 0; i < PASH_COUNT(signals); i++)
+        if (saved[i])
+            (void)sigaction(signals[i], &actions[i], NULL);
+    for (size_t i = 0; i < PASH_COUNT(variables); i++)
+        if (added[i])
+            (void)unsetenv(variables[i]);
+    return library;
+}
+
+const char *pash_libfabric_load(void)
+{
+    static char problem[1024];
+    struct pash_libfabric loaded;
+
+    if (pash_libfabric.getinfo)
+        return NULL;
+    void *library = open_keeping_handlers();
+    if (!library) {
+        (void)snprintf(problem, sizeof problem,
+                       "cannot load libfabric: %s; install the package libfabric1, or set "
+                       "SHMEM_OFI_LIBRARY to the path of " SONAME,
+                       dlerror());
+        return problem;
+    }
+    /* The default versions follow the loaded library's structures rather than our headers'. Every
+     * field that we use is in ABI 1.3, which all later libraries keep. */
+    loaded.getinfo = dlvsym(library, "fi_getinfo", "FABRIC_1.3");
+    loaded.freeinfo = dlvsym(library, "fi_freeinfo", "FABRIC_1.3");
+    loaded.dupinfo = dlvsym(library, "fi_dupinfo", "FABRIC_1.3");
+    loaded.fabric = dlvsym(library, "fi_fabric", "FABRIC_1.1");
+    loaded.strerror = dlvsym(library, "fi_strerror", "FABRIC_1.0");
+    __typeof__(fi_version) *version = dlvsym(library, "fi_version", "FABRIC_1.0");
+    if (!loaded.getinfo || !loaded.freeinfo || !loaded.dupinfo || !loaded.fabric ||
+        !loaded.strerror || !version || version() < OLDEST) {
+        (void)snprintf(problem, sizeof problem,
+                       "%s is not libfabric 1.11 or later; set SHMEM_OFI_LIBRARY to one that is",
+                       pash_settings.ofi_library ? pash_settings.ofi_library : SONAME);
+        return problem;
+    }
+    loaded.version = version();
+    loaded.api_version = (uint32_t)pash_min(pash_min(loaded.version, NEWEST_API),
+                                            FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION));
+    pash_libfabric = loaded;
+    return NULL;
+}

@@ -1,0 +1,430 @@
+/* The transport's entry points. One lock covers everything below them, libfabric included. */
+#include "transports/ofi/transfer.h"
+#include "transports/ofi/windows.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* How often the peers are checked for silence. */
+#define TICK (100 * PASH_MILLISECOND)
+/* The progress thread's sleep while something waits that no incoming message will move. */
+#define SHORT_SLEEP (200 * PASH_MICROSECOND)
+/* Its sleep while the program posts operations less than STREAM_GAP ns apart. */
+#define STREAM_SLEEP PASH_MILLISECOND
+#define CLOSE_PATIENCE PASH_SECOND
+
+enum {
+    POSTS_PER_POLL = 512, /* a program that only posts must still serve its peers */
+    POLLS_PER_CLOCK = 64,
+    STREAM_GAP = 500,
+    STREAM_LENGTH = 64,
+};
+
+static struct {
+    _Alignas(PASH_CACHE_LINE) atomic_bool locked;
+    _Atomic unsigned contenders;
+    bool connected;
+    bool thread_sleeps_long; /* and must be woken for anything that is put off */
+    bool stirred;            /* something has happened since the thread's last round */
+    uint64_t operations_at_round;
+    uint64_t last_round;
+    uint64_t last_stirred;
+    uint64_t last_tick;
+} state;
+
+/* Not a mutex, whose release is a second atomic instruction on every operation. The acquire pairs
+ * with the release in unlock. */
+PASH_INLINE bool seize(void)
+{
+    return !atomic_exchange_explicit(&state.locked, true, memory_order_acquire);
+}
+
+static __attribute__((noinline)) void contend(void)
+{
+    atomic_fetch_add_explicit(&state.contenders, 1, memory_order_relaxed);
+    for (unsigned tries = 0; atomic_load_explicit(&state.locked, memory_order_relaxed) || !seize();
+         tries++) {
+        if (tries < 64)
+            pash_cpu_relax();
+        else if (tries < 256)
+            (void)sched_yield(); /* the holder may share our core */
+        else
+            pash_sleep(20 * PASH_MICROSECOND);
+    }
+    atomic_fetch_sub_explicit(&state.contenders, 1, memory_order_relaxed);
+}
+
+PASH_INLINE void lock(void)
+{
+    if (PASH_UNLIKELY(!seize()))
+        contend();
+}
+
+/* A thread that polls in a loop would otherwise starve those with work to post. */
+static bool try_lock(void)
+{
+    return atomic_load_explicit(&state.contenders, memory_order_relaxed) == 0 && seize();
+}
+
+PASH_INLINE void unlock(void)
+{
+    atomic_store_explicit(&state.locked, false, memory_order_release);
+}
+
+static bool has_work_put_off(void)
+{
+    if (pash_links.attention || pash_transfers_active() || pash_buffers.free[PASH_POOL_RECEIVE])
+        return true;
+    for (const struct pash_link *link = pash_links.gathering; link; link = link->next_gathering)
+        if (link->open)
+            return true;
+    return false;
+}
+
+/* Core is told without the lock, since it may call back. Links live until close. */
+static void report_losses(void)
+{
+    for (struct pash_link *link = pash_links.all; link; link = link->next) {
+        const bool silent = !link->failure;
+        if (link->reported ||
+            (silent && (pash_settings.peer_timeout <= 0 ||
+                        (double)link->silence < pash_settings.peer_timeout * (double)PASH_SECOND)))
+            continue;
+        const int error = silent ? link->refusal : link->failure;
+        link->reported = true;
+        unlock();
+        pash_links.directory.peer_lost(link->pe, silent,
+                                       error ? pash_fabric_strerror(error) : "no answer");
+        lock();
+        if (!state.connected)
+            return;
+    }
+}
+
+/* Unlocks after anything that may have put work off, or lost a peer. */
+static void leave(void)
+{
+    if (PASH_UNLIKELY(pash_links.has_failure)) {
+        pash_links.has_failure = false;
+        report_losses();
+    }
+    if (state.thread_sleeps_long && has_work_put_off()) {
+        state.thread_sleeps_long = false;
+        pash_fabric_wake();
+    }
+    unlock();
+}
+
+/* Providers keep retrying a connection for which there is no descriptor. */
+static void check_descriptors(void)
+{
+    const int probe = eventfd(0, EFD_CLOEXEC);
+    if (probe >= 0)
+        (void)close(probe);
+    else if (errno == EMFILE || errno == ENFILE)
+        pash_fatal_errno("connect to a PE on another host", errno);
+}
+
+static void watch_peers(uint64_t now)
+{
+    if (now - state.last_tick < TICK)
+        return;
+    /* Time for which this process was stopped is not the peers' silence. */
+    const uint64_t elapsed = pash_min(now - state.last_tick, 5 * TICK);
+    state.last_tick = now;
+    for (struct pash_link *link = pash_links.all; link; link = link->next) {
+        if (link->heard || !pash_link_is_busy(link)) {
+            link->heard = false;
+            link->silence = 0;
+            link->reported = link->reported && link->failure;
+            continue;
+        }
+        /* The link has gone idle with batches that asked for no answer. */
+        if (link->silence > 0)
+            pash_link_demand(link, link->sealed);
+        link->silence += elapsed;
+        if (link->silence > 10 * TICK && pash_fabric.uses_sockets && !link->acknowledged)
+            check_descriptors();
+        pash_links.has_failure |= !link->reported;
+    }
+}
+
+static void handle(const struct pash_event *event)
+{
+    struct pash_buffer *buffer = (struct pash_buffer *)event->work;
+
+    if (!event->work) {
+        /* Of an injected message or a peer's RMA. The origin will miss its acknowledgement. */
+        pash_debug("the provider reports: %s", pash_fabric_strerror(event->error));
+    } else if (event->work->kind == PASH_WORK_RMA) {
+        pash_transfer_event(event);
+    } else if (event->work->kind == PASH_WORK_SEND) {
+        if (event->error)
+            pash_link_fail(buffer->link, event->error);
+        pash_buffer_release(buffer);
+    } else {
+        /* No PE of this job sends what a buffer cannot hold. Other failures are the sender's. */
+        if (!event->error || event->error == FI_ETRUNC)
+            pash_links_receive(buffer->header, event->bytes);
+        pash_buffer_release(buffer);
+    }
+}
+
+static bool poll_network(void)
+{
+    struct pash_event events[PASH_EVENTS_AT_ONCE];
+
+    if (++pash_links.polls % POLLS_PER_CLOCK == 0)
+        watch_peers(pash_now());
+    const size_t count = pash_fabric_poll(events);
+    for (size_t i = 0; i < count; i++)
+        handle(&events[i]);
+    bool happened = pash_links_attend() || count > 0;
+    if (pash_transfers_advance()) {
+        pash_channels_advance();
+        happened = true;
+    }
+    pash_buffers_post_receives();
+    state.stirred |= happened;
+    return happened;
+}
+
+static bool ofi_progress(bool waiting)
+{
+    bool happened = false;
+
+    if (!try_lock())
+        return false;
+    if (state.connected) {
+        if (waiting)
+            pash_links_push(UINT64_MAX);
+        happened = poll_network();
+    }
+    leave();
+    return happened;
+}
+
+static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, struct pash_op *op)
+{
+    const bool accepted = pash_channel_post(channel, op);
+    if (accepted && ++pash_links.counters.operations % POSTS_PER_POLL == 0)
+        (void)poll_network();
+    leave();
+    return accepted;
+}
+
+static bool ofi_post(struct pash_channel *channel, struct pash_op *op)
+{
+    lock();
+    if ((pash_links.counters.operations + 1) % POSTS_PER_POLL == 0 ||
+        !pash_channel_gather(channel, op))
+        return post_slowly(channel, op);
+    pash_links.counters.operations++;
+    unlock();
+    return true;
+}
+
+static void ofi_fence(struct pash_channel *channel)
+{
+    lock();
+    channel->epoch++;
+    unlock();
+}
+
+static void ofi_flush(struct pash_channel *channel, int pe, struct pash_completion *completion)
+{
+    lock();
+    pash_channel_flush(channel, pe, completion);
+    leave();
+}
+
+static bool ofi_idle(void)
+{
+    bool idle = true;
+
+    lock();
+    for (struct pash_link *link = pash_links.all; link; link = link->next) {
+        pash_link_demand(link, link->sealed); /* so that the answer soon changes */
+        idle = idle && !pash_link_is_busy(link) && !link->held;
+    }
+    leave();
+    return idle;
+}
+
+static uint64_t choose_sleep(int *descriptor)
+{
+    const uint64_t now = pash_now();
+    const uint64_t posted = pash_links.counters.operations - state.operations_at_round;
+    const bool streaming = posted >= STREAM_LENGTH && now - state.last_round < posted * STREAM_GAP;
+
+    if (state.stirred || posted)
+        state.last_stirred = now;
+    state.stirred = false;
+    state.operations_at_round = pash_links.counters.operations;
+    state.last_round = now;
+    watch_peers(now);
+    /* A stream fills its batches and polls by itself; only a batch that it neglects is sent. */
+    pash_links_push(streaming ? pash_links.rounds : UINT64_MAX);
+    pash_links.rounds++;
+    pash_links.polls++;
+    if (pash_links_attend())
+        return 0;
+    if (streaming)
+        return STREAM_SLEEP;
+    if (!pash_fabric_may_sleep(descriptor))
+        return 0;
+
+    const uint64_t backing_off = pash_max(SHORT_SLEEP / 4, (now - state.last_stirred) / 8);
+    if (*descriptor < 0)
+        return pash_min(backing_off, 2 * PASH_MILLISECOND);
+    /* Being woken for every gathered operation would cost more than the batches save. */
+    if (posted || has_work_put_off())
+        return pash_min(pash_max(backing_off, SHORT_SLEEP), 10 * PASH_MILLISECOND);
+    state.thread_sleeps_long = true;
+    /* Some hardware can miss a wake-up: see fi_cxi(7). */
+    return pash_fabric.uses_sockets ? TICK : 5 * PASH_MILLISECOND;
+}
+
+static uint64_t ofi_prepare_sleep(int *descriptor)
+{
+    *descriptor = -1;
+    if (!try_lock())
+        return SHORT_SLEEP;
+    state.thread_sleeps_long = false;
+    const uint64_t duration = state.connected ? choose_sleep(descriptor) : SHORT_SLEEP;
+    leave();
+    return duration;
+}
+
+static struct pash_channel *ofi_open_channel(void)
+{
+    return calloc(1,
+                  sizeof(struct pash_channel) + (size_t)pash_links.npes * sizeof(struct pash_lane));
+}
+
+static void ofi_close_channel(struct pash_channel *channel)
+{
+    /* The thread that completed its flush may still be looking at it. */
+    lock();
+    free(channel);
+    unlock();
+}
+
+static int ofi_expose(const struct pash_window *window)
+{
+    lock();
+    const int error = pash_windows_expose(window);
+    unlock();
+    return error;
+}
+
+static void ofi_withdraw(uint64_t segment, struct pash_completion *completion)
+{
+    lock();
+    pash_windows_withdraw(segment, completion);
+    unlock();
+}
+
+static bool ofi_reaches_devices(void)
+{
+    lock();
+    const bool reaches = pash_windows_device(NULL);
+    unlock();
+    return reaches;
+}
+
+static void ofi_open(int pe, int npes, int local_rank)
+{
+    pash_fabric_open(npes, local_rank);
+    pash_buffers_open(npes);
+    pash_links_open(pe, npes);
+    pash_transfers_open();
+    pash_buffers_post_receives();
+}
+
+static size_t ofi_address(void *buffer)
+{
+    lock();
+    const size_t size = pash_address_write(buffer);
+    unlock();
+    return size;
+}
+
+static void ofi_connect(const struct pash_peer_directory *directory)
+{
+    lock();
+    /* If every PE agrees with the first, all agree. */
+    pash_address_check(directory, 0);
+    pash_links.directory = *directory;
+    state.last_tick = state.last_round = state.last_stirred = pash_now();
+    state.connected = true;
+    unlock();
+}
+
+static void ofi_close(void)
+{
+    lock();
+    /* Peers may still be waiting for our last answers. */
+    for (const uint64_t began = pash_now(); state.connected;) {
+        pash_links_push(UINT64_MAX);
+        const bool happened = poll_network();
+        if ((!happened && !pash_links.attention && !pash_fabric.transmitting) ||
+            pash_now() - began > CLOSE_PATIENCE)
+            break;
+        (void)sched_yield();
+    }
+    state.connected = state.thread_sleeps_long = false;
+    /* A region that is bound to the endpoint can only be closed after it: see fi_mr(3). */
+    pash_fabric_stop();
+    pash_windows_close();
+    pash_transfers_close();
+    pash_buffers_close();
+    pash_links_close();
+    pash_fabric_close();
+    unlock();
+}
+
+static void ofi_report(void)
+{
+    size_t peers = 0;
+
+    lock();
+    const struct pash_counters counted = pash_links.counters;
+    for (const struct pash_link *link = pash_links.all; link; link = link->next)
+        peers++;
+    pash_note("network: provider=%s domain=%s peers=%zu operations=%" PRIu64 " batches=%" PRIu64
+              " batch_bytes=%" PRIu64 " replies=%" PRIu64 " controls=%" PRIu64 " received=%" PRIu64
+              " held=%" PRIu64 " refused=%" PRIu64 " writes=%" PRIu64 " reads=%" PRIu64
+              " rma_bytes=%" PRIu64 " native_atomics=%" PRIu64 " key_requests=%" PRIu64,
+              pash_fabric.provider, pash_fabric.domain, peers, counted.operations, counted.batches,
+              counted.batch_bytes, counted.replies, counted.controls, counted.received,
+              counted.held, counted.refused, counted.writes, counted.reads, counted.rma_bytes,
+              counted.native_atomics, counted.grants);
+    unlock();
+}
+
+const struct pash_transport pash_ofi_transport = {
+    .open = ofi_open,
+    .address = ofi_address,
+    .connect = ofi_connect,
+    .close = ofi_close,
+    .expose = ofi_expose,
+    .withdraw = ofi_withdraw,
+    .reaches_devices = ofi_reaches_devices,
+    .open_channel = ofi_open_channel,
+    .close_channel = ofi_close_channel,
+    .post = ofi_post,
+    .fence = ofi_fence,
+    .flush = ofi_flush,
+    .idle = ofi_idle,
+    .progress = ofi_progress,
+    .prepare_sleep = ofi_prepare_sleep,
+    .report = ofi_report,
+};
