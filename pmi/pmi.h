@@ -3,6 +3,7 @@
 #ifndef PASH_PMI_H
 #define PASH_PMI_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct pash_pmi_job {
@@ -24,6 +25,15 @@ void pash_pmi_fence(void);
 
 /* Copies what `rank` put, and returns its size. */
 size_t pash_pmi_get(int rank, const char *key, void *value, size_t capacity);
+
+/* True at the end of shmem_init, false at the end of the last shmem_finalize. It is true from
+ * pash_pmi_init on too. oshrun fails the job, naming the PE, if one vanishes while it is true. */
+void pash_pmi_set_active(bool active);
+
+/* In PE 0, `report` is called on a helper thread when oshrun gets SIGALRM, and with `timed_out`
+ * when its --timeout expires; the job should then end with status 124 within 2 s. With no callback
+ * (NULL removes it), oshrun says the little that it knows itself. */
+void pash_pmi_on_report(void (*report)(bool timed_out));
 
 /* Asks the launcher to end every process, with this as the job's status. The reason has been
  * printed. Any thread may call it, at any time; it returns, and the caller then exits. */
