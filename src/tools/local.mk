@@ -1,0 +1,26 @@
+# oshrun without its main, for the unit tests to link too.
+noinst_LTLIBRARIES += liboshrun.la
+liboshrun_la_SOURCES = pmi/server.c pmi/server.h \
+	src/tools/topology.c src/tools/topology.h \
+	src/tools/oshrun/deadline.h src/tools/oshrun/problem.h \
+	src/tools/oshrun/binding.c src/tools/oshrun/binding.h \
+	src/tools/oshrun/command.c src/tools/oshrun/command.h \
+	src/tools/oshrun/environment.c src/tools/oshrun/environment.h \
+	src/tools/oshrun/events.c src/tools/oshrun/events.h \
+	src/tools/oshrun/handover.c src/tools/oshrun/handover.h \
+	src/tools/oshrun/hosts.c src/tools/oshrun/hosts.h \
+	src/tools/oshrun/launchers.c src/tools/oshrun/launchers.h \
+	src/tools/oshrun/links.c src/tools/oshrun/links.h \
+	src/tools/oshrun/options.c src/tools/oshrun/options.h \
+	src/tools/oshrun/output.c src/tools/oshrun/output.h \
+	src/tools/oshrun/placement.c src/tools/oshrun/placement.h \
+	src/tools/oshrun/process.c src/tools/oshrun/process.h \
+	src/tools/oshrun/roster.c src/tools/oshrun/roster.h \
+	src/tools/oshrun/signals.c src/tools/oshrun/signals.h \
+	src/tools/oshrun/supervisor.c src/tools/oshrun/supervisor.h \
+	src/tools/oshrun/words.c src/tools/oshrun/words.h
+liboshrun_la_LIBADD = $(PMIX_LIBS) $(HWLOC_LIBS)
+
+bin_PROGRAMS += oshrun
+oshrun_SOURCES = src/tools/oshrun/main.c
+oshrun_LDADD = liboshrun.la libutil.la

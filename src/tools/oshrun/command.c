@@ -1,0 +1,292 @@
+#include "tools/oshrun/command.h"
+
+#include "tools/oshrun/environment.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The user's own value of a launcher's variable always stands. */
+static void suggest(struct pash_command *command, const char *name, const char *value)
+{
+    if (!getenv(name))
+        pash_words_add(&command->settings, "%s=%s", name, value);
+}
+
+static void add_all(struct pash_words *words, const struct pash_words *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        pash_words_add(words, "%s", more->items[i]);
+}
+
+static void add_escaped(struct pash_words *words, const char *flag, const char *word)
+{
+    char *const escaped = pash_word_escape(word);
+    pash_words_add(words, "%s%s", flag, escaped);
+    free(escaped);
+}
+
+/* Takes `value`, which was allocated. */
+static void add_flag(struct pash_words *words, const char *flag, char *value)
+{
+    pash_words_add(words, "%s", flag);
+    pash_words_add(words, "%s", value);
+    free(value);
+}
+
+/* Binding is oshrun's work, except under Slurm or where the launcher has a setting of its own. */
+static bool launcher_binds(const struct pash_handover *job)
+{
+    if (job->launcher.kind == PASH_LAUNCHER_SRUN)
+        return true;
+    if (job->options->bind_to || job->options->cores_per_pe)
+        return false;
+    for (size_t i = 0; i < job->options->mca.count && pash_launcher_takes_mca(&job->launcher);
+         i += 3)
+        if (strstr(job->options->mca.items[i + 1], "binding_policy"))
+            return true;
+    for (size_t i = 0; i < job->options->launcher_arguments.count; i++)
+        if (strstr(job->options->launcher_arguments.items[i], "-bind-to"))
+            return true;
+    if (job->launcher.kind == PASH_LAUNCHER_HYDRA)
+        return getenv("HYDRA_BINDING");
+    return getenv("PRTE_MCA_hwloc_default_binding_policy") ||
+           (job->launcher.kind == PASH_LAUNCHER_MPIRUN &&
+            getenv("OMPI_MCA_hwloc_base_binding_policy"));
+}
+
+static void add_program(struct pash_words *words, const struct pash_program *program)
+{
+    char *const here = getcwd(NULL, 0);
+    const char *const directory = program->directory;
+
+    if (!here)
+        pash_fatal_errno("name the working directory", errno);
+    char *const path = !directory            ? pash_format("%s", here)
+                       : directory[0] == '/' ? pash_format("%s", directory)
+                                             : pash_format("%s/%s", here, directory);
+    pash_words_add(words, "--ntasks=%d", program->count);
+    add_escaped(words, "--wdir=", path);
+    for (size_t i = 0; i < program->environment.count; i++)
+        add_escaped(words, "--env=", program->environment.items[i]);
+    if (program->command.items[0][0] == '-')
+        add_escaped(words, "", "--");
+    for (size_t i = 0; i < program->command.count; i++)
+        add_escaped(words, "", program->command.items[i]);
+    free(path);
+    free(here);
+}
+
+/* The same command serves every rank: that oshrun picks its program by its rank. */
+static void add_pe_command(struct pash_words *words, const struct pash_handover *job)
+{
+    const struct pash_options *const options = job->options;
+
+    pash_words_add(words, "%s", job->oshrun);
+    pash_words_add(words, PASH_AS_PE_FLAG "%s", job->mark);
+    if (launcher_binds(job) || options->bind_to)
+        pash_words_add(words, "--bind-to=%s", launcher_binds(job) ? "none" : options->bind_to);
+    if (options->cores_per_pe)
+        pash_words_add(words, "--cpus-per-proc=%d", options->cores_per_pe);
+    if (options->report_bindings)
+        pash_words_add(words, "--report-bindings");
+    if (options->tag_output)
+        pash_words_add(words, "--label");
+    if (options->timeout > 0)
+        pash_words_add(words, "--timeout=%f", options->timeout);
+    for (size_t i = 0; i < options->environment.count; i++)
+        add_escaped(words, "--genv=", options->environment.items[i]);
+    for (size_t i = 0; i < options->mca.count && !pash_launcher_takes_mca(&job->launcher); i++)
+        add_escaped(words, "", options->mca.items[i]);
+    for (size_t i = 0; i < options->program_count; i++) {
+        if (i)
+            add_escaped(words, "", ":");
+        add_program(words, &options->programs[i]);
+    }
+}
+
+/* How many ranks from `first` on share its host. */
+static int run_length(const struct pash_placement *placement, int first)
+{
+    int end = first + 1;
+    while (end < placement->size && placement->host_of_rank[end] == placement->host_of_rank[first])
+        end++;
+    return end - first;
+}
+
+static const char *host_of(const struct pash_placement *placement, int rank)
+{
+    return placement->hosts.items[placement->host_of_rank[rank]].name;
+}
+
+/* HOST:COUNT for each run of ranks, or just HOST for each rank. */
+static char *list_hosts(const struct pash_placement *placement, int first, int end, bool by_runs)
+{
+    struct pash_words hosts = {0};
+
+    for (int rank = first; rank < end; rank += by_runs ? run_length(placement, rank) : 1)
+        if (by_runs)
+            pash_words_add(&hosts, "%s:%d", host_of(placement, rank), run_length(placement, rank));
+        else
+            pash_words_add(&hosts, "%s", host_of(placement, rank));
+    char *const list = pash_words_join(&hosts, ",");
+    pash_words_free(&hosts);
+    return list;
+}
+
+/* Open MPI passes on only the variables that it is told to. */
+static void add_exports(struct pash_words *words, const struct pash_options *options)
+{
+    static const char *const prefixes[] = {"SHMEM_", "SMA_", "PASHMINA_",
+                                           "FI_",    "OMP_", "LD_LIBRARY_PATH="};
+
+    for (char **entry = environ; *entry; entry++)
+        for (size_t i = 0; i < PASH_COUNT(prefixes); i++)
+            if (pash_starts_with(*entry, prefixes[i]))
+                add_flag(words, "-x", pash_format("%.*s", (int)strcspn(*entry, "="), *entry));
+    for (size_t i = 0; i < options->exported.count; i++)
+        if (getenv(options->exported.items[i]))
+            add_flag(words, "-x", pash_format("%s", options->exported.items[i]));
+}
+
+/* Open MPI merges a host that is listed twice, so a return to a host starts a new part. */
+static int end_of_part(const struct pash_placement *placement, int first)
+{
+    int end = first + run_length(placement, first);
+    while (end < placement->size && placement->host_of_rank[end] > placement->host_of_rank[end - 1])
+        end += run_length(placement, end);
+    return end;
+}
+
+static void build_open_mpi(struct pash_command *command, const struct pash_handover *job)
+{
+    const struct pash_placement *const placement = job->placement;
+    const struct pash_options *const options = job->options;
+    struct pash_words *const words = &command->words;
+
+    /* Otherwise a failed job lingers for seconds, and _exit after shmem_finalize is a failure. */
+    if (job->launcher.kind == PASH_LAUNCHER_MPIRUN) {
+        suggest(command, "OMPI_MCA_odls_base_sigkill_timeout", "0");
+        suggest(command, "OMPI_MCA_orte_allowed_exit_without_sync", "1");
+    }
+    if (geteuid() == 0)
+        pash_words_add(words, "--allow-run-as-root");
+    add_flag(words, "--map-by",
+             options->per_host && !placement->host_of_rank
+                 ? pash_format("ppr:%d:node:OVERSUBSCRIBE", options->per_host)
+                 : pash_format("%s:OVERSUBSCRIBE",
+                               options->round_robin && !placement->host_of_rank ? "node" : "slot"));
+    if (!launcher_binds(job))
+        add_flag(words, "--bind-to", pash_format("none"));
+    add_all(words, &options->mca);
+    add_all(words, &options->launcher_arguments);
+
+    for (int first = 0, end = 0; first < placement->size; first = end) {
+        end = placement->host_of_rank ? end_of_part(placement, first) : placement->size;
+        if (first)
+            pash_words_add(words, ":");
+        add_flag(words, "-n", pash_format("%d", end - first));
+        if (placement->host_of_rank)
+            add_flag(words, "--host", list_hosts(placement, first, end, true));
+        add_exports(words, options);
+        add_pe_command(words, job);
+    }
+}
+
+static void build_hydra(struct pash_command *command, const struct pash_handover *job)
+{
+    const struct pash_placement *const placement = job->placement;
+    struct pash_words *const words = &command->words;
+
+    if (placement->host_of_rank)
+        add_flag(words, "-hosts", list_hosts(placement, 0, placement->size, true));
+    else if (job->options->per_host || job->options->round_robin)
+        add_flag(words, "-ppn",
+                 pash_format("%d", job->options->round_robin ? 1 : job->options->per_host));
+    if (!launcher_binds(job) && getenv("HYDRA_BINDING"))
+        add_flag(words, "-bind-to", pash_format("none"));
+    add_all(words, &job->options->launcher_arguments);
+    add_flag(words, "-n", pash_format("%d", placement->size));
+    add_pe_command(words, job);
+}
+
+static const char *slurm_binding(const char *type)
+{
+    static const char *const names[][2] = {{"none", "none"},
+                                           {"pu", "threads"},
+                                           {"numa", "ldoms"},
+                                           {"package", "sockets"},
+                                           {"l3cache", "ldoms"}};
+
+    for (size_t i = 0; i < PASH_COUNT(names); i++)
+        if (strcmp(type, names[i][0]) == 0)
+            return names[i][1];
+    return "cores";
+}
+
+static void build_srun(struct pash_command *command, const struct pash_handover *job)
+{
+    const struct pash_placement *const placement = job->placement;
+    const struct pash_options *const options = job->options;
+    struct pash_words *const words = &command->words;
+    const char *const chosen_mpi = getenv("SLURM_MPI_TYPE");
+    const int nodes = pash_environment_number((const char *const[]){"SLURM_JOB_NUM_NODES", NULL});
+    const int batch_cpus =
+        pash_environment_number((const char *const[]){"SLURM_CPUS_PER_TASK", NULL});
+
+    suggest(command, "PASHMINA_SIGNALS_REACH_PES", "1");
+    /* Every Slurm has pmi2, but an Open MPI in the same program needs pmix. */
+    if (!chosen_mpi || strcmp(chosen_mpi, "none") == 0)
+        pash_words_add(words, "--mpi=%s", pash_srun_has_pmix(job->launcher.path) ? "pmix" : "pmi2");
+    pash_words_add(words, "--kill-on-bad-exit=1");
+    pash_words_add(words, "--export=ALL");
+    pash_words_add(words, "--input=0");
+    /* Inside `srun --pty bash`, the shell's own step holds the CPUs. */
+    if (getenv("SLURM_STEP_ID"))
+        pash_words_add(words, "--overlap");
+    add_flag(words, "-n", pash_format("%d", placement->size));
+
+    if (placement->host_of_rank) {
+        char *const hosts = list_hosts(placement, 0, placement->size, false);
+        pash_words_add(words, "--nodes=%zu", placement->hosts.count);
+        pash_words_add(words, "--nodelist=%s", hosts);
+        pash_words_add(words, "--distribution=arbitrary");
+        free(hosts);
+    } else {
+        const int each = options->per_host ? options->per_host : 1;
+        const int needed = (placement->size + each - 1) / each;
+        if (options->per_host && needed <= nodes)
+            pash_words_add(words, "--ntasks-per-node=%d", options->per_host);
+        if (needed < nodes)
+            pash_words_add(words, "--nodes=%d", needed);
+        if (options->round_robin)
+            pash_words_add(words, "--distribution=cyclic");
+    }
+    /* Since Slurm 22.05, srun no longer inherits the allocation's -c. */
+    if (options->cores_per_pe || (batch_cpus > 0 && !getenv("SRUN_CPUS_PER_TASK")))
+        pash_words_add(words, "--cpus-per-task=%d",
+                       options->cores_per_pe ? options->cores_per_pe : batch_cpus);
+    if (options->bind_to)
+        pash_words_add(words, "--cpu-bind=%s", slurm_binding(options->bind_to));
+    const int tasks = pash_environment_number((const char *const[]){"SLURM_NTASKS", NULL});
+    if (tasks > 0 && placement->size > tasks)
+        pash_words_add(words, "--overcommit");
+    add_all(words, &options->launcher_arguments);
+    add_pe_command(words, job);
+}
+
+struct pash_command pash_command_for(const struct pash_handover *job)
+{
+    struct pash_command command = {0};
+
+    pash_words_add(&command.words, "%s", job->launcher.path);
+    if (job->launcher.kind == PASH_LAUNCHER_SRUN)
+        build_srun(&command, job);
+    else if (job->launcher.kind == PASH_LAUNCHER_HYDRA)
+        build_hydra(&command, job);
+    else
+        build_open_mpi(&command, job);
+    return command;
+}

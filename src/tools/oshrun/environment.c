@@ -1,0 +1,90 @@
+#include "tools/oshrun/environment.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char *const *find(char *const *environment, const char *name)
+{
+    const size_t length = strcspn(name, "=");
+
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
+            return environment;
+    return NULL;
+}
+
+const char *pash_environment_get(char *const *environment, const char *name)
+{
+    char *const *const entry = find(environment, name);
+    return entry ? strchr(*entry, '=') + 1 : NULL;
+}
+
+void pash_environment_put(struct pash_words *environment, const char *assignment)
+{
+    char **const entry = (char **)find(environment->items, assignment);
+
+    if (entry) {
+        free(*entry);
+        *entry = pash_format("%s", assignment);
+    } else {
+        pash_words_add(environment, "%s", assignment);
+    }
+}
+
+static bool describes_another_job(const char *assignment)
+{
+    static const char *const prefixes[] = {"PMI_",      "PMIX_SERVER_URI", "OMPI_COMM_WORLD_",
+                                           "MPI_LOCAL", "OMPI_MCA_orte_",  "OMPI_MCA_ess"};
+
+    for (size_t i = 0; i < PASH_COUNT(prefixes); i++)
+        if (pash_starts_with(assignment, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* Lets a program that also uses Open MPI start. */
+static void add_open_mpi_settings(struct pash_words *environment,
+                                  const struct pash_options *options)
+{
+    /* Under any PMIx server but its own or Slurm's, Open MPI 4 runs as N jobs of one process. */
+    const bool is_foreign =
+        !options->as_pe || (getenv("PMIX_NAMESPACE") && !getenv("OMPI_MCA_orte_local_daemon_uri"));
+    if (is_foreign && !getenv("OMPI_MCA_schizo"))
+        pash_words_add(environment, "OMPI_MCA_schizo=^orte");
+
+    for (size_t i = 0; i < options->mca.count; i += 3) {
+        char *const *const flag = &options->mca.items[i];
+        char *const assignment = pash_format(
+            "%s_MCA_%s=%s", strcmp(flag[0], "--pmixmca") == 0 ? "PMIX" : "OMPI", flag[1], flag[2]);
+        pash_environment_put(environment, assignment);
+        free(assignment);
+    }
+}
+
+struct pash_words pash_environment_of(const struct pash_options *options,
+                                      const struct pash_program *program)
+{
+    struct pash_words environment = {0};
+
+    for (char **entry = environ; *entry; entry++)
+        if (options->as_pe || !describes_another_job(*entry))
+            pash_words_add(&environment, "%s", *entry);
+    add_open_mpi_settings(&environment, options);
+    for (size_t i = 0; i < options->environment.count; i++)
+        pash_environment_put(&environment, options->environment.items[i]);
+    for (size_t i = 0; i < program->environment.count; i++)
+        pash_environment_put(&environment, program->environment.items[i]);
+    return environment;
+}
+
+int pash_environment_number(const char *const *names)
+{
+    for (; *names; names++) {
+        const char *const text = getenv(*names);
+        int number = 0;
+        if (text && (strcmp(text, "0") == 0 || pash_parse_count(text, PASH_MOST_PES, &number)))
+            return number;
+    }
+    return -1;
+}

@@ -1,0 +1,20 @@
+/* The variables that a PE starts with. */
+#ifndef PASH_OSHRUN_ENVIRONMENT_H
+#define PASH_OSHRUN_ENVIRONMENT_H
+
+#include "tools/oshrun/options.h"
+
+const char *pash_environment_get(char *const *environment, const char *name);
+
+/* Adds NAME=VALUE, replacing any earlier value. */
+void pash_environment_put(struct pash_words *environment, const char *assignment);
+
+/* oshrun's own variables, then those of the flags. For a job that oshrun serves itself, whatever
+ * an enclosing launcher said about its own job is left out. */
+struct pash_words pash_environment_of(const struct pash_options *options,
+                                      const struct pash_program *program);
+
+/* The first of these variables that oshrun has, as a number; otherwise -1. NULL ends the list. */
+int pash_environment_number(const char *const *names);
+
+#endif

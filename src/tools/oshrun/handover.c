@@ -1,0 +1,252 @@
+/* The launcher runs as oshrun's child. The oshrun that it starts for each PE reports back, so the
+ * job's status and its last message are the same under every launcher. */
+#include "tools/oshrun/handover.h"
+
+#include "tools/oshrun/command.h"
+#include "tools/oshrun/deadline.h"
+#include "tools/oshrun/environment.h"
+#include "tools/oshrun/events.h"
+#include "tools/oshrun/output.h"
+#include "tools/oshrun/process.h"
+#include "tools/oshrun/signals.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* In seconds. A job that must end is gone within five. */
+#define TIME_TO_NOTICE 1.0   /* for the launcher to end a failed job by itself, before SIGTERM */
+#define TIME_TO_CLEAN_UP 3.0 /* before SIGKILL */
+#define TIME_TO_REPORT 3.5
+
+enum timer { TIMEOUT, REPORT_OVERDUE, TERMINATE, KILL, TIMERS };
+
+struct watcher {
+    struct pash_launcher launcher;
+    struct pash_process process;
+    int wait_status;
+    struct pash_roster roster;
+    uint64_t timers[TIMERS];
+    bool is_stopping;
+    bool has_signalled;
+    int slurm_step;
+    int signals;
+};
+
+static void signal_launcher(const struct watcher *self, int number)
+{
+    /* Not its group: it needs its ssh children to reach the other hosts. */
+    if (self->process.pid)
+        (void)kill(self->process.pid, number);
+}
+
+static void terminate(struct watcher *self, bool launcher_knows)
+{
+    if (self->has_signalled)
+        return;
+    self->is_stopping = self->has_signalled = true;
+    /* A second signal makes mpirun leave without cleaning up; srun answers Ctrl-C with a status. */
+    if (!launcher_knows || self->launcher.kind == PASH_LAUNCHER_SRUN)
+        signal_launcher(self, SIGTERM);
+    self->timers[KILL] = pash_deadline_in(TIME_TO_CLEAN_UP);
+}
+
+/* srun would give SIGALRM to the PEs too, and kill them. SIGURG is ignored unless asked for. */
+static void signal_slurm_step(const struct watcher *self)
+{
+    char step[64];
+    char *const command[] = {(char *)"scancel", (char *)"--signal=URG", step, NULL};
+    const int job = (int)strtol(getenv("SLURM_JOB_ID") ? getenv("SLURM_JOB_ID") : "0", NULL, 10);
+    pid_t pid;
+
+    (void)snprintf(step, sizeof step, "%d.%d", job, self->slurm_step);
+    const int error = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
+    if (error)
+        pash_warn("cannot run scancel to ask for a report: %s", strerror(error));
+}
+
+static void ask_for_report(struct watcher *self)
+{
+    const bool is_srun = self->launcher.kind == PASH_LAUNCHER_SRUN;
+
+    if (!pash_roster_can_report(&self->roster) || (is_srun && !pash_in_slurm_allocation()))
+        pash_roster_report(&self->roster, false);
+    else if (is_srun)
+        signal_slurm_step(self);
+    else
+        signal_launcher(self, SIGALRM);
+}
+
+static void answer_signals(struct watcher *self)
+{
+    struct pash_signal received;
+    char reason[128];
+
+    while ((received = pash_signals_next(self->signals)).meaning != PASH_SIGNAL_NONE)
+        if (received.meaning == PASH_SIGNAL_END) {
+            (void)snprintf(reason, sizeof reason, "the job was ended by %s",
+                           pash_signal_text(received.number));
+            pash_roster_end(&self->roster, 128 + received.number, reason);
+            terminate(self, received.from_terminal && !self->process.has_group);
+        } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
+            if (received.number == SIGUSR2 && self->launcher.kind == PASH_LAUNCHER_HYDRA)
+                pash_warn("Hydra cannot pass SIGUSR2 on; use SIGUSR1, or another --launcher");
+            else
+                signal_launcher(self, received.number);
+        } else if (received.meaning == PASH_SIGNAL_REPORT) {
+            ask_for_report(self);
+        } else if (received.meaning == PASH_SIGNAL_SUSPEND) {
+            signal_launcher(self, SIGTSTP);
+            (void)raise(SIGSTOP);
+            signal_launcher(self, SIGCONT);
+        }
+}
+
+static void judge_events(struct watcher *self)
+{
+    struct pash_event event;
+
+    while (pash_events_take(&event)) {
+        pash_roster_apply(&self->roster, &event);
+        if (event.kind == PASH_EVENT_STARTED)
+            self->slurm_step = event.value;
+        else if (event.kind == PASH_EVENT_NO_REPORT)
+            pash_roster_report(&self->roster, event.value);
+    }
+}
+
+static void stop_if_ending(struct watcher *self)
+{
+    const struct pash_roster *const roster = &self->roster;
+
+    if (!roster->ending || self->is_stopping)
+        return;
+    self->is_stopping = true;
+    /* A launcher ends the job by itself once a process has failed. */
+    if (roster->has_failed_process)
+        self->timers[TERMINATE] = pash_deadline_in(TIME_TO_NOTICE);
+    else
+        terminate(self, false);
+}
+
+static void answer_timers(struct watcher *self)
+{
+    /* PE 0's own oshrun has the same timer, and asks for the report. */
+    if (pash_deadline_take(&self->timers[TIMEOUT])) {
+        if (pash_roster_can_report(&self->roster))
+            self->timers[REPORT_OVERDUE] = pash_deadline_in(TIME_TO_REPORT);
+        else
+            pash_roster_report(&self->roster, true);
+    }
+    if (pash_deadline_take(&self->timers[REPORT_OVERDUE]))
+        pash_roster_report(&self->roster, true);
+    if (pash_deadline_take(&self->timers[TERMINATE]))
+        terminate(self, false);
+    if (pash_deadline_take(&self->timers[KILL]))
+        pash_process_kill(&self->process);
+}
+
+static void reap(struct watcher *self)
+{
+    int status = 0;
+    pid_t pid;
+
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+        if (pid == self->process.pid) {
+            self->process.pid = 0;
+            self->wait_status = status;
+            if (pash_process_explain_failure(pid))
+                pash_roster_end(&self->roster, WEXITSTATUS(status), "");
+        }
+}
+
+/* Unless every PE was seen to end well, the launcher's own failure is the job's. */
+static void judge_launcher(struct watcher *self)
+{
+    const int status = self->wait_status;
+    char reason[512];
+
+    if (status == 0 || self->roster.exited == self->roster.size)
+        return;
+    if (WIFSIGNALED(status))
+        (void)snprintf(reason, sizeof reason, "%s was killed by %s", self->launcher.path,
+                       pash_signal_text(WTERMSIG(status)));
+    else
+        (void)snprintf(reason, sizeof reason,
+                       "%s failed with status %d; --dry-run prints its command",
+                       self->launcher.path, WEXITSTATUS(status));
+    pash_roster_end(&self->roster,
+                    WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), reason);
+}
+
+static int watch(const struct pash_handover *job, const struct pash_command *command)
+{
+    static struct watcher self;
+
+    for (size_t i = 0; i < command->settings.count; i++)
+        if (putenv(command->settings.items[i]) != 0)
+            pash_fatal_errno("set the launcher's variables", errno);
+    self.launcher = job->launcher;
+    pash_processes_prepare(0);
+    pash_roster_init(&self.roster, job->placement->size);
+    self.signals = pash_signals_open();
+    struct pollfd wanted[] = {{.fd = self.signals, .events = POLLIN},
+                              {.fd = pash_events_open(), .events = POLLIN}};
+    pash_output_start();
+    const struct pash_stream_style style = {.tag = -1, .mark = job->mark};
+    self.process = pash_process_start(
+        &(struct pash_process_plan){.command = command->words.items,
+                                    .environment = environ,
+                                    .takes_input = true,
+                                    .output = -1,
+                                    .errors = pash_output_add(STDERR_FILENO, style),
+                                    .is_launcher = true});
+    if (job->options->timeout > 0)
+        self.timers[TIMEOUT] = pash_deadline_in(job->options->timeout);
+
+    while (self.process.pid) {
+        pash_deadline_wait(wanted, PASH_COUNT(wanted), self.timers, TIMERS);
+        judge_events(&self);
+        answer_signals(&self);
+        reap(&self);
+        answer_timers(&self);
+        stop_if_ending(&self);
+    }
+    const bool is_complete = pash_output_finish(self.signals);
+    judge_events(&self);
+    judge_launcher(&self);
+    if (!is_complete)
+        pash_roster_end(&self.roster, EXIT_FAILURE, "");
+    return pash_roster_conclude(&self.roster);
+}
+
+int pash_hand_over(const struct pash_options *options, const struct pash_placement *placement,
+                   struct pash_launcher launcher)
+{
+    static char oshrun[PATH_MAX];
+    static char mark[32];
+    static struct pash_command command;
+    const struct pash_handover job = {options, placement, launcher, oshrun, mark};
+
+    if (!realpath("/proc/self/exe", oshrun))
+        pash_fatal_errno("find oshrun's own path", errno);
+    /* No program prints this by chance. A command that the user runs has nobody to report to. */
+    if (options->dry_run)
+        (void)snprintf(mark, sizeof mark, PASH_NO_MARK);
+    else
+        (void)snprintf(mark, sizeof mark, "oshrun-%" PRIx64, pash_now());
+    if (isatty(STDOUT_FILENO) && setenv("PASHMINA_INTERACTIVE", "1", 1) != 0)
+        pash_fatal_errno("set the launcher's variables", errno);
+    command = pash_command_for(&job);
+    if (!options->dry_run)
+        return watch(&job, &command);
+
+    for (size_t i = 0; i < command.settings.count; i++)
+        (void)printf("%s ", command.settings.items[i]);
+    pash_words_print(&command.words, stdout);
+    return EXIT_SUCCESS;
+}

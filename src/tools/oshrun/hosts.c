@@ -1,0 +1,317 @@
+#include "tools/oshrun/hosts.h"
+
+#include "tools/oshrun/words.h"
+#include "util/error.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NAME_LENGTH_MAX = 255, SHOWN_BYTES = 60 };
+
+static const char blanks[] = " \t\v\f";
+
+struct index_entry {
+    const char *name;
+    int position;
+};
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcasecmp(((const struct index_entry *)left)->name,
+                      ((const struct index_entry *)right)->name);
+}
+
+int pash_hosts_find(const struct pash_hosts *hosts, const char *name)
+{
+    const struct index_entry key = {name, 0};
+    struct index_entry *const *const found = tfind(&key, &hosts->index, compare_names);
+    return found ? (*found)->position : -1;
+}
+
+int pash_hosts_add(struct pash_hosts *hosts, const char *name, int slots)
+{
+    int position = pash_hosts_find(hosts, name);
+
+    if (position < 0) {
+        struct index_entry *const entry = pash_calloc(1, sizeof *entry);
+        hosts->items = pash_grow(hosts->items, hosts->count, sizeof *hosts->items);
+        position = (int)hosts->count++;
+        hosts->items[position].name = pash_format("%s", name);
+        *entry = (struct index_entry){hosts->items[position].name, position};
+        if (!tsearch(entry, &hosts->index, compare_names))
+            pash_fatal_errno("allocate private memory", ENOMEM);
+    }
+    hosts->items[position].slots += slots;
+    hosts->slots += slots;
+    return position;
+}
+
+void pash_hosts_free(struct pash_hosts *hosts)
+{
+    tdestroy(hosts->index, free);
+    for (size_t i = 0; i < hosts->count; i++)
+        free(hosts->items[i].name);
+    free(hosts->items);
+    *hosts = (struct pash_hosts){0};
+}
+
+bool pash_host_is_local(const char *name)
+{
+    const char *const mine = pash_host_name();
+    const size_t short_length = strcspn(mine, ".");
+
+    return strcasecmp(name, "localhost") == 0 || strcmp(name, "127.0.0.1") == 0 ||
+           strcasecmp(name, mine) == 0 ||
+           (strlen(name) == short_length && strncasecmp(name, mine, short_length) == 0);
+}
+
+/* The start of the user's text, safe to print. Valid until the next call. */
+static const char *shown(const char *text)
+{
+    static char safe[4 * SHOWN_BYTES + 4];
+    char *end = safe;
+    size_t i = 0;
+
+    for (; text[i] && i < SHOWN_BYTES; i++)
+        end += sprintf(end, isprint((unsigned char)text[i]) ? "%c" : "\\x%02X",
+                       (unsigned char)text[i]);
+    (void)stpcpy(end, text[i] ? "..." : "");
+    return safe;
+}
+
+/* Launchers give names to ssh and to shells, so only harmless ones pass. */
+static bool check_name(const char *name, struct pash_problem *problem)
+{
+    if (!*name)
+        return PASH_REFUSE(problem, "a host name is missing; write HOST or HOST:SLOTS");
+    if (strlen(name) > NAME_LENGTH_MAX)
+        return PASH_REFUSE(problem, "the host name \"%s\" is longer than %d bytes", shown(name),
+                           NAME_LENGTH_MAX);
+    for (const char *at = name; *at; at++) {
+        const bool starts_part = at == name || at[-1] == '@';
+        if (!isalnum((unsigned char)*at) && !strchr(starts_part ? "_" : "._-@", *at))
+            return PASH_REFUSE(problem,
+                               "\"%s\" is not a host name; use letters, digits, '.', '_' and '-', "
+                               "starting with a letter or digit%s",
+                               shown(name), strchr(name, '[') ? ", and write ranges out" : "");
+    }
+    if (!name[strspn(name, "0123456789")])
+        return PASH_REFUSE(problem,
+                           "\"%s\" is a number, not a host name; for slots write HOST:SLOTS", name);
+    return true;
+}
+
+static bool take_count(const char *text, int *count, struct pash_problem *problem)
+{
+    const int earlier = *count;
+
+    if (!pash_parse_count(text, PASH_MOST_PES, count))
+        return PASH_REFUSE(problem, "\"%s\" is not a number of slots; write one from 1 to %d",
+                           shown(text), PASH_MOST_PES);
+    if (earlier && earlier != *count)
+        return PASH_REFUSE(problem, "the slots are given twice, as %d and %d; keep one", earlier,
+                           *count);
+    return true;
+}
+
+/* HOST or HOST:SLOTS */
+static bool parse_host(char *word, struct pash_host *host, struct pash_problem *problem)
+{
+    char *const colon = strchr(word, ':');
+
+    *host = (struct pash_host){.name = word};
+    if (colon && strchr(colon + 1, ':'))
+        return PASH_REFUSE(problem,
+                           "\"%s\" has more than one ':'; write HOST:SLOTS, with a name in place "
+                           "of an IPv6 address",
+                           shown(word));
+    if (colon)
+        *colon = '\0';
+    return check_name(word, problem) && (!colon || take_count(colon + 1, &host->slots, problem));
+}
+
+static bool parse_attribute(char *word, struct pash_host *host, struct pash_problem *problem)
+{
+    static const char *const slot_keys[] = {"slots", "slot", "cpu", "cpus", "count"};
+    char *const equals = strchr(word, '=');
+
+    if (!equals)
+        return PASH_REFUSE(problem,
+                           "\"%s\" after the host is ambiguous; write one host a line, as HOST, "
+                           "HOST:SLOTS or HOST slots=SLOTS",
+                           shown(word));
+    *equals = '\0';
+    for (size_t i = 0; i < PASH_COUNT(slot_keys); i++)
+        if (strcasecmp(word, slot_keys[i]) == 0)
+            return take_count(equals + 1, &host->slots, problem);
+    if (strcasecmp(word, "max_slots") == 0 || strcasecmp(word, "max-slots") == 0)
+        return take_count(equals + 1, &host->most_slots, problem);
+    return PASH_REFUSE(problem,
+                       "\"%s=\" is unknown; a host takes slots= and max_slots=", shown(word));
+}
+
+static bool keep_host(struct pash_hosts *hosts, const struct pash_host *host,
+                      struct pash_problem *problem)
+{
+    const int slots = host->slots ? host->slots : host->most_slots ? host->most_slots : 1;
+
+    if (slots > PASH_MOST_PES - hosts->slots)
+        return PASH_REFUSE(problem, "the slots add up to more than %d", PASH_MOST_PES);
+    const int position = pash_hosts_add(hosts, host->name, slots);
+    struct pash_host *const kept = &hosts->items[position];
+    if (host->most_slots)
+        kept->most_slots = host->most_slots;
+    if (kept->most_slots && kept->slots > kept->most_slots)
+        return PASH_REFUSE(problem, "%s has %d slots but max_slots=%d; raise max_slots", kept->name,
+                           kept->slots, kept->most_slots);
+    return true;
+}
+
+/* Closes up "slots = 2" and "h1 : 2". */
+static void drop_blanks_around_signs(char *line)
+{
+    char *end = line;
+
+    for (const char *at = line; *at;) {
+        const size_t gap = strspn(at, blanks);
+        const bool joins = (end > line && strchr("=:", end[-1])) || strchr("=:", at[gap]);
+        if (!gap || !joins)
+            *end++ = *at;
+        at += gap ? gap : 1;
+    }
+    *end = '\0';
+}
+
+static bool parse_line(struct pash_hosts *hosts, char *line, struct pash_problem *problem)
+{
+    struct pash_host host;
+    char *rest = NULL;
+
+    drop_blanks_around_signs(line);
+    char *word = strtok_r(line, blanks, &rest);
+    if (!word)
+        return true;
+    if (!parse_host(word, &host, problem))
+        return false;
+    while ((word = strtok_r(NULL, blanks, &rest)))
+        if (!parse_attribute(word, &host, problem))
+            return false;
+    return keep_host(hosts, &host, problem);
+}
+
+bool pash_hosts_parse_list(struct pash_hosts *hosts, const char *list, struct pash_problem *problem)
+{
+    char *const copy = pash_format("%s", list);
+    const int slots_before = hosts->slots;
+    struct pash_problem cause = {"no host is named"};
+    bool valid = true;
+
+    for (char *rest = copy; rest && valid;)
+        valid = parse_line(hosts, strsep(&rest, ",\n"), &cause);
+    free(copy);
+    if (!valid || hosts->slots == slots_before)
+        return PASH_REFUSE(problem, "--host %s: %.512s", shown(list), cause.text);
+    return true;
+}
+
+/* Plain text with \n line ends, from ASCII, UTF-8, or the UTF-16 that PowerShell writes. */
+static char *normalize(const unsigned char *bytes, size_t size)
+{
+    const bool little = size >= 2 && size % 2 == 0 && memcmp(bytes, "\xFF\xFE", 2) == 0;
+    const bool big = size >= 2 && size % 2 == 0 && memcmp(bytes, "\xFE\xFF", 2) == 0;
+    const size_t step = little || big ? 2 : 1;
+    char *const text = pash_calloc(size + 1, 1);
+    char *end = text;
+    unsigned previous = 0;
+
+    for (size_t at = 0; at < size; at += step) {
+        unsigned code = step == 1 ? bytes[at] : bytes[at + big] | (unsigned)bytes[at + little] << 8;
+        if (step == 1 && size - at >= 3 && memcmp(bytes + at, "\xEF\xBB\xBF", 3) == 0) {
+            code = 0xFEFF;
+            at += 2;
+        } else if (step == 1 && size - at >= 2 && memcmp(bytes + at, "\xC2\xA0", 2) == 0) {
+            code = ' '; /* a no-break space, pasted from a web page */
+            at += 1;
+        } else if (code == 0xA0 && step == 2) {
+            code = ' ';
+        }
+        /* Joined files have byte-order marks in the middle. */
+        if (code != 0xFEFF && !(code == '\n' && previous == '\r'))
+            *end++ = (char)(code == '\r' ? '\n' : code == 0 || code > 0xFF ? 0xFF : code);
+        previous = code;
+    }
+    return text;
+}
+
+bool pash_hosts_parse_file(struct pash_hosts *hosts, const char *path, const char *bytes,
+                           size_t size, struct pash_problem *problem)
+{
+    char *const text = normalize((const unsigned char *)bytes, size);
+    const int slots_before = hosts->slots;
+    struct pash_problem cause;
+    size_t number = 0;
+    bool valid = true;
+
+    for (char *rest = text; rest && valid; number++) {
+        char *const line = strsep(&rest, "\n");
+        line[strcspn(line, "#")] = '\0';
+        valid = parse_line(hosts, line, &cause);
+    }
+    free(text);
+    if (!valid)
+        return PASH_REFUSE(problem, "%.400s:%zu: %.512s", path, number, cause.text);
+    if (hosts->slots == slots_before)
+        return PASH_REFUSE(problem, "the host file %s names no host; write one host a line", path);
+    return true;
+}
+
+/* Reads one byte past the limit at most, and none from a regular file that is too large. */
+static ssize_t read_bounded(int descriptor, char *bytes)
+{
+    struct stat file;
+    size_t size = 0;
+
+    if (fstat(descriptor, &file) != 0)
+        return -1;
+    if (file.st_size > PASH_HOST_FILE_MAX)
+        return PASH_HOST_FILE_MAX + 1;
+    while (size <= PASH_HOST_FILE_MAX) {
+        const ssize_t got =
+            TEMP_FAILURE_RETRY(read(descriptor, bytes + size, PASH_HOST_FILE_MAX + 1 - size));
+        if (got < 0)
+            return -1;
+        if (got == 0)
+            break;
+        size += (size_t)got;
+    }
+    return (ssize_t)size;
+}
+
+bool pash_hosts_read_file(struct pash_hosts *hosts, const char *path, struct pash_problem *problem)
+{
+    char *const bytes = pash_calloc(PASH_HOST_FILE_MAX + 1, 1);
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t size = descriptor < 0 ? -1 : read_bounded(descriptor, bytes);
+    bool valid = false;
+
+    if (size < 0)
+        valid = PASH_REFUSE(problem, "cannot read the host file %s: %s", path, strerror(errno));
+    else if (size > PASH_HOST_FILE_MAX)
+        valid = PASH_REFUSE(problem,
+                            "the host file %s is too large: the limit is %d bytes (16 MiB); write "
+                            "each host once, as HOST:SLOTS",
+                            path, PASH_HOST_FILE_MAX);
+    else
+        valid = pash_hosts_parse_file(hosts, path, bytes, (size_t)size, problem);
+    if (descriptor >= 0)
+        (void)close(descriptor);
+    free(bytes);
+    return valid;
+}

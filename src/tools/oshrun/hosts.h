@@ -1,0 +1,38 @@
+/* Host lists, from --host and from host files. */
+#ifndef PASH_OSHRUN_HOSTS_H
+#define PASH_OSHRUN_HOSTS_H
+
+#include "tools/oshrun/problem.h"
+
+enum { PASH_MOST_PES = 1 << 24, PASH_HOST_FILE_MAX = 16 << 20 };
+
+struct pash_host {
+    char *name; /* letters, digits and ._-@ only, not starting with - */
+    int slots;
+    int most_slots; /* max_slots=; 0 for no limit */
+};
+
+/* Each host stands once, where it was first named; naming it again adds slots. */
+struct pash_hosts {
+    struct pash_host *items;
+    size_t count;
+    int slots;
+    void *index; /* a search tree of the names */
+};
+
+/* Each of these adds to `hosts`. */
+bool pash_hosts_parse_list(struct pash_hosts *hosts, const char *list,
+                           struct pash_problem *problem);
+bool pash_hosts_parse_file(struct pash_hosts *hosts, const char *path, const char *bytes,
+                           size_t size, struct pash_problem *problem);
+bool pash_hosts_read_file(struct pash_hosts *hosts, const char *path, struct pash_problem *problem);
+
+/* The position of a host, whatever the case of its name, or -1. */
+int pash_hosts_find(const struct pash_hosts *hosts, const char *name);
+/* Adds slots to a host, new or not, and returns its position. */
+int pash_hosts_add(struct pash_hosts *hosts, const char *name, int slots);
+void pash_hosts_free(struct pash_hosts *hosts);
+
+bool pash_host_is_local(const char *name);
+
+#endif

@@ -1,0 +1,30 @@
+/* The launchers that oshrun hands a job to, and how each is told what to run where. */
+#ifndef PASH_OSHRUN_LAUNCHERS_H
+#define PASH_OSHRUN_LAUNCHERS_H
+
+#include "tools/oshrun/placement.h"
+
+enum pash_launcher_kind {
+    PASH_LAUNCHER_LOCAL,
+    PASH_LAUNCHER_SRUN,
+    PASH_LAUNCHER_PRTERUN,
+    PASH_LAUNCHER_MPIRUN,
+    PASH_LAUNCHER_HYDRA
+};
+
+struct pash_launcher {
+    enum pash_launcher_kind kind;
+    const char *path;
+};
+
+bool pash_in_slurm_allocation(void);
+
+bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_options *options,
+                          const struct pash_placement *placement, struct pash_problem *problem);
+
+bool pash_launcher_takes_mca(const struct pash_launcher *launcher);
+
+/* Asks srun. */
+bool pash_srun_has_pmix(const char *srun);
+
+#endif

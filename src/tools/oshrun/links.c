@@ -1,0 +1,148 @@
+#include "tools/oshrun/links.h"
+
+#include "pmi/link.h"
+#include "tools/oshrun/events.h"
+#include "tools/oshrun/words.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+struct link {
+    int descriptor;
+    int rank; /* -1 until it joins */
+    pid_t pid;
+};
+
+static int listener = -1;
+static int poller = -1;
+static struct sockaddr_un address = {.sun_family = AF_UNIX};
+static struct link **link_of_rank;
+static int first_rank;
+static int rank_count;
+static bool lost_one;
+
+static void watch(int descriptor, struct link *link)
+{
+    struct epoll_event readable = {.events = EPOLLIN, .data.ptr = link};
+    if (epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &readable) != 0)
+        pash_fatal_errno("watch a PE's socket", errno);
+}
+
+int pash_links_open(int first, int count)
+{
+    socklen_t size = sizeof address;
+
+    first_rank = first;
+    rank_count = count;
+    link_of_rank = pash_calloc((size_t)count, sizeof(struct link *));
+    poller = epoll_create1(EPOLL_CLOEXEC);
+    listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* Bound to no name, a socket gets a free abstract one, which leaves no file. */
+    if (poller < 0 || listener < 0 ||
+        bind(listener, (struct sockaddr *)&address, sizeof address.sun_family) != 0 ||
+        getsockname(listener, (struct sockaddr *)&address, &size) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        pash_fatal_errno("open a socket for the PEs", errno);
+    watch(listener, NULL);
+    return poller;
+}
+
+char *pash_links_variable(int rank, int size)
+{
+    return pash_format(PASH_LINK_VARIABLE "=%d %d %s", rank, size, address.sun_path + 1);
+}
+
+static void accept_link(void)
+{
+    const int descriptor = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+
+    if (descriptor < 0 && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
+        pash_fatal_errno("accept a PE's connection", errno);
+    if (descriptor < 0)
+        return;
+    /* Any user can reach an abstract socket. */
+    if (getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        peer.uid != geteuid()) {
+        (void)close(descriptor);
+        return;
+    }
+    struct link *const link = pash_calloc(1, sizeof *link);
+    *link = (struct link){descriptor, -1, peer.pid};
+    watch(descriptor, link);
+}
+
+static void close_link(struct link *link)
+{
+    if (link->rank >= 0 && link_of_rank[link->rank - first_rank] == link) {
+        link_of_rank[link->rank - first_rank] = NULL;
+        lost_one = true;
+    }
+    (void)epoll_ctl(poller, EPOLL_CTL_DEL, link->descriptor, NULL);
+    (void)close(link->descriptor);
+    free(link);
+}
+
+static void read_link(struct link *link)
+{
+    static const enum pash_event_kind kinds[] = {[PASH_LINK_JOIN] = PASH_EVENT_JOINED,
+                                                 [PASH_LINK_ACTIVE] = PASH_EVENT_ACTIVE,
+                                                 [PASH_LINK_ABORT] = PASH_EVENT_ABORTED,
+                                                 [PASH_LINK_NO_REPORT] = PASH_EVENT_NO_REPORT};
+    struct pash_link_message message;
+    ssize_t size;
+
+    while ((size = recv(link->descriptor, &message, sizeof message, 0)) == sizeof message) {
+        if (message.kind == PASH_LINK_JOIN && link->rank < 0 && message.value >= first_rank &&
+            message.value - first_rank < rank_count) {
+            link->rank = message.value;
+            link_of_rank[link->rank - first_rank] = link;
+        }
+        if (link->rank < 0 || message.kind < 0 || message.kind >= (int)PASH_COUNT(kinds))
+            break;
+        const struct pash_event event =
+            pash_event_here(link->rank, kinds[message.kind], message.value);
+        pash_events_post(&event);
+    }
+    /* A reset comes ahead of the messages that the PE sent before it. */
+    if (size >= 0 || (errno != EAGAIN && errno != EINTR && errno != ECONNRESET))
+        close_link(link);
+}
+
+void pash_links_serve(void)
+{
+    struct epoll_event ready;
+
+    while (epoll_wait(poller, &ready, 1, 0) == 1)
+        if (ready.data.ptr)
+            read_link(ready.data.ptr);
+        else
+            accept_link();
+}
+
+pid_t pash_links_pid(int rank)
+{
+    const struct link *const link = link_of_rank[rank - first_rank];
+    return link ? link->pid : 0;
+}
+
+bool pash_links_ask_for_report(int rank, bool timed_out)
+{
+    const struct link *const link = link_of_rank[rank - first_rank];
+    const struct pash_link_message message = {PASH_LINK_REPORT, timed_out};
+
+    return link && send(link->descriptor, &message, sizeof message, MSG_NOSIGNAL) > 0;
+}
+
+bool pash_links_lost_one(void)
+{
+    const bool answer = lost_one;
+    lost_one = false;
+    return answer;
+}

@@ -1,0 +1,137 @@
+/* oshrun: starts an OpenSHMEM job. */
+#include "config.h"
+
+#include "tools/oshrun/environment.h"
+#include "tools/oshrun/handover.h"
+#include "tools/oshrun/supervisor.h"
+#include "tools/topology.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STATUS_USAGE = 2 };
+
+/* A pipe must not land on a closed standard descriptor. */
+static void fill_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR) != descriptor)
+            pash_fatal_errno("open /dev/null", errno);
+}
+
+static struct pash_default_hosts default_hosts(const struct pash_options *options)
+{
+    const int nodes = pash_environment_number((const char *const[]){"SLURM_JOB_NUM_NODES", NULL});
+    const int tasks = pash_environment_number((const char *const[]){"SLURM_NTASKS", NULL});
+
+    if (nodes > 0 && !(options->launcher && strcmp(options->launcher, "local") == 0))
+        return (struct pash_default_hosts){nodes, tasks > 0 ? tasks : nodes};
+    if (options->programs[0].count)
+        return (struct pash_default_hosts){1, 1}; /* not needed, so hwloc can wait */
+    const int fitting =
+        pash_topology_count("core") / (options->cores_per_pe ? options->cores_per_pe : 1);
+    return (struct pash_default_hosts){1, fitting ? fitting : 1};
+}
+
+/* With --wdir, ./program may mean the one here. */
+static void anchor_programs(struct pash_options *options)
+{
+    for (size_t i = 0; i < options->program_count; i++) {
+        const struct pash_program *const program = &options->programs[i];
+        char **const name = &program->command.items[0];
+        if (!program->directory || (*name)[0] == '/' || !strchr(*name, '/'))
+            continue;
+        char *const there = pash_format("%s/%s", program->directory, *name);
+        char *const here = access(there, F_OK) == 0 ? NULL : realpath(*name, NULL);
+        if (here) {
+            free(*name);
+            *name = here;
+        }
+        free(there);
+    }
+}
+
+static void note_needless_flags(struct pash_options *options, const struct pash_launcher *launcher)
+{
+    if (options->mca.count && !pash_launcher_takes_mca(launcher))
+        pash_words_add(&options->ignored, "--mca");
+    if (options->launcher_arguments.count && launcher->kind == PASH_LAUNCHER_LOCAL)
+        pash_words_add(&options->ignored, "--launcher-arg");
+    if (options->ignored.count) {
+        char *const list = pash_words_join(&options->ignored, ", ");
+        pash_note("accepted, but of no effect on Pashmina: %s", list);
+        free(list);
+    }
+    for (size_t i = 0; i < options->exported.count; i++)
+        if (!getenv(options->exported.items[i]))
+            pash_warn("-x %s: that variable is not set; write -x NAME=VALUE",
+                      options->exported.items[i]);
+}
+
+static void print_local_plan(const struct pash_options *options)
+{
+    for (size_t i = 0; i < options->program_count; i++) {
+        (void)printf("%s -n %d ", i ? "    :" : "oshrun --launcher local",
+                     options->programs[i].count);
+        pash_words_print(&options->programs[i].command, stdout);
+    }
+}
+
+static int refuse(const struct pash_problem *problem)
+{
+    (void)fprintf(stderr, "oshrun: error: %s\n", problem->text);
+    return STATUS_USAGE;
+}
+
+static int start(struct pash_options *options)
+{
+    static struct pash_placement placement;
+    static struct pash_launcher launcher;
+    struct pash_problem problem;
+
+    if (options->per_what) {
+        const long long each =
+            (long long)options->per_host * pash_topology_count(options->per_what);
+        options->per_host = each < PASH_MOST_PES ? (int)each : PASH_MOST_PES;
+    }
+    if (!pash_place(&placement, options, default_hosts(options), &problem) ||
+        !pash_launcher_choose(&launcher, options, &placement, &problem))
+        return refuse(&problem);
+    note_needless_flags(options, &launcher);
+    anchor_programs(options);
+    if (launcher.kind != PASH_LAUNCHER_LOCAL)
+        return pash_hand_over(options, &placement, launcher);
+    if (!options->dry_run)
+        return pash_supervise_job(options);
+    print_local_plan(options);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static struct pash_options options;
+    struct pash_problem problem;
+    int status = EXIT_SUCCESS;
+
+    pash_messages_set_tool("oshrun");
+    fill_standard_descriptors();
+    if (argc > 1 && pash_starts_with(argv[1], PASH_AS_PE_FLAG))
+        for (int i = 2; i < argc; i++)
+            pash_word_unescape(argv[i]);
+    if (!pash_options_parse(&options, argv + (argc > 0), &problem))
+        return refuse(&problem);
+
+    if (options.help)
+        pash_options_print_help(stdout);
+    else if (options.version)
+        (void)puts("oshrun (" PACKAGE_NAME ") " PACKAGE_VERSION);
+    else
+        status = options.as_pe ? pash_supervise_pe(&options) : start(&options);
+    if (fflush(stdout) != 0)
+        pash_fatal_errno("write to standard output", errno);
+    return status;
+}

@@ -1,0 +1,401 @@
+#include "tools/oshrun/supervisor.h"
+
+#include "pmi/server.h"
+#include "tools/oshrun/binding.h"
+#include "tools/oshrun/deadline.h"
+#include "tools/oshrun/environment.h"
+#include "tools/oshrun/events.h"
+#include "tools/oshrun/links.h"
+#include "tools/oshrun/output.h"
+#include "tools/oshrun/process.h"
+#include "tools/oshrun/signals.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* In seconds. A job that must end is gone within one. */
+#define TIME_TO_EXIT 0.3          /* for PEs that are leaving by themselves, before SIGTERM */
+#define TIME_TO_HANDLE_SIGNAL 0.5 /* before SIGKILL */
+#define TIME_FOR_WRAPPER 0.3      /* to pass on the status of a PE that has vanished */
+#define TIME_TO_REPORT 2.5
+
+enum timer { TIMEOUT, REPORT_OVERDUE, LOOK_FOR_VANISHED, TERMINATE, KILL, TIMERS };
+
+struct supervisor {
+    const struct pash_options *options;
+    int size;
+    int first; /* our children are ranks `first` to `first + count - 1` */
+    int count;
+    int local_first; /* where they stand among this host's PEs */
+    int local_count;
+
+    struct pash_process *children;
+    int running;
+    struct pash_roster roster;
+    uint64_t timers[TIMERS];
+    bool is_stopping;   /* the end is under way */
+    bool has_signalled; /* so further deaths are our doing */
+    pid_t launcher;     /* our parent, when it is one */
+    int signals;
+    int events;
+    int links;
+};
+
+static void post(int rank, enum pash_event_kind kind, int value)
+{
+    const struct pash_event event = pash_event_here(rank, kind, value);
+    pash_events_post(&event);
+}
+
+static void on_connection(int rank, bool connected)
+{
+    post(rank, PASH_EVENT_CONNECTED, connected);
+}
+
+static void on_abort(int rank, int status)
+{
+    post(rank, PASH_EVENT_ABORTED, status);
+}
+
+static void report_binding(int rank, hwloc_const_bitmap_t cpus)
+{
+    char list[512] = "";
+
+    if (cpus)
+        (void)hwloc_bitmap_list_snprintf(list, sizeof list, cpus);
+    pash_note("PE %d on %s is %s%s", rank, pash_host_name(),
+              cpus ? "bound to CPUs " : "not bound by oshrun", list);
+}
+
+static void add_variable(const char *assignment, void *environment)
+{
+    pash_environment_put(environment, assignment);
+}
+
+static void start_pe(struct supervisor *self, int index)
+{
+    const struct pash_options *const options = self->options;
+    const int rank = self->first + index;
+    const struct pash_program *const program = pash_options_program(options, rank);
+    struct pash_words environment = pash_environment_of(options, program);
+    char *const link = pash_links_variable(rank, self->size);
+
+    pash_environment_put(&environment, link);
+    if (!options->as_pe)
+        pash_server_admit(rank, add_variable, &environment);
+
+    /* A lone PE has no other's lines to cut into, and a debugger gets the real terminal. */
+    const bool is_direct = self->size == 1 && !options->tag_output && !options->as_pe;
+    struct pash_stream_style style = {.tag = options->tag_output ? rank : -1};
+    struct pash_process_plan plan = {
+        .command = program->command.items,
+        .environment = environment.items,
+        .directory = program->directory,
+        .cpus = pash_binding_cpus(options, environment.items, self->local_first + index,
+                                  self->local_count),
+        .takes_input = rank == 0,
+        .errors = is_direct ? -1 : pash_output_add(STDERR_FILENO, style)};
+    style.prompts = rank == 0 && (options->as_pe ? getenv("PASHMINA_INTERACTIVE") != NULL
+                                                 : isatty(STDOUT_FILENO));
+    plan.output = is_direct ? -1 : pash_output_add(STDOUT_FILENO, style);
+    if (options->report_bindings)
+        report_binding(rank, plan.cpus);
+
+    post(rank, PASH_EVENT_STARTED,
+         pash_environment_number((const char *const[]){"SLURM_STEP_ID", NULL}));
+    self->children[index] = pash_process_start(&plan);
+    self->running++;
+    hwloc_bitmap_free(plan.cpus);
+    pash_words_free(&environment);
+    free(link);
+}
+
+static void signal_all(const struct supervisor *self, int number, bool from_terminal)
+{
+    for (int i = 0; i < self->count; i++)
+        if (self->children[i].has_group || !from_terminal)
+            pash_process_signal(&self->children[i], number);
+}
+
+/* To the PEs themselves, since such a signal would kill a wrapper. */
+static void pass_on(const struct supervisor *self, int number)
+{
+    /* Slurm signals every process of a step itself. */
+    if (self->options->as_pe && getenv("PASHMINA_SIGNALS_REACH_PES"))
+        return;
+    for (int i = 0; i < self->count; i++) {
+        const pid_t pe = pash_links_pid(self->first + i);
+        if (pe || self->children[i].pid)
+            (void)kill(pe ? pe : self->children[i].pid, number);
+    }
+}
+
+static void terminate(struct supervisor *self, int number, bool from_terminal)
+{
+    if (self->has_signalled)
+        return;
+    self->is_stopping = self->has_signalled = true;
+    signal_all(self, number, from_terminal);
+    signal_all(self, SIGCONT, false);
+    self->timers[KILL] = pash_deadline_in(TIME_TO_HANDLE_SIGNAL);
+}
+
+static void ask_for_report(struct supervisor *self, bool timed_out)
+{
+    if (self->options->as_pe) {
+        if (self->first == 0 && !pash_links_ask_for_report(0, timed_out))
+            post(0, PASH_EVENT_NO_REPORT, timed_out);
+    } else if (!pash_roster_can_report(&self->roster) || !pash_links_ask_for_report(0, timed_out)) {
+        pash_roster_report(&self->roster, timed_out);
+    } else if (timed_out) {
+        self->timers[REPORT_OVERDUE] = pash_deadline_in(TIME_TO_REPORT);
+    }
+}
+
+static void end_on_signal(struct supervisor *self, struct pash_signal received)
+{
+    char reason[128];
+
+    (void)snprintf(reason, sizeof reason, "the job was ended by %s",
+                   pash_signal_text(received.number));
+    pash_roster_end(&self->roster, 128 + received.number, reason);
+    terminate(self, received.number, received.from_terminal);
+}
+
+static void answer_signals(struct supervisor *self)
+{
+    struct pash_signal received;
+
+    while ((received = pash_signals_next(self->signals)).meaning != PASH_SIGNAL_NONE)
+        if (received.meaning == PASH_SIGNAL_END) {
+            end_on_signal(self, received);
+        } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
+            pass_on(self, received.number);
+        } else if (received.meaning == PASH_SIGNAL_REPORT) {
+            ask_for_report(self, false);
+        } else if (received.meaning == PASH_SIGNAL_SUSPEND) {
+            signal_all(self, SIGSTOP, false);
+            (void)raise(SIGSTOP);
+            signal_all(self, SIGCONT, false);
+        }
+    if (self->launcher && getppid() != self->launcher)
+        end_on_signal(self, (struct pash_signal){.number = SIGTERM});
+}
+
+static void reap(struct supervisor *self)
+{
+    int status = 0;
+    pid_t pid;
+
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+        for (int i = 0; i < self->count; i++) {
+            if (self->children[i].pid != pid)
+                continue;
+            self->children[i].pid = 0;
+            self->running--;
+            pash_links_serve(); /* its last words come first */
+            const int failure = pash_process_explain_failure(pid);
+            if (!self->has_signalled)
+                post(self->first + i, failure ? PASH_EVENT_NOT_STARTED : PASH_EVENT_EXITED,
+                     failure ? failure : status);
+        }
+}
+
+static void look_for_vanished(const struct supervisor *self)
+{
+    for (int i = 0; i < self->count; i++) {
+        const int rank = self->first + i;
+        const enum pash_stage stage = self->roster.pes[rank].stage;
+        if (self->children[i].pid && !pash_links_pid(rank) &&
+            (stage == PASH_STAGE_IN_INIT || stage == PASH_STAGE_ACTIVE))
+            post(rank, PASH_EVENT_VANISHED, 0);
+    }
+}
+
+static bool has_listener(const struct supervisor *self)
+{
+    return self->options->as_pe && strcmp(self->options->as_pe, PASH_NO_MARK) != 0;
+}
+
+static bool is_last_word(const struct pash_event *event)
+{
+    return event->kind == PASH_EVENT_EXITED || event->kind == PASH_EVENT_NOT_STARTED ||
+           event->kind == PASH_EVENT_ABORTED || event->kind == PASH_EVENT_VANISHED;
+}
+
+/* On hearing of a failure, the first oshrun ends the job, so the PE's output must go ahead. */
+static struct pash_event *last_words;
+static size_t last_word_count;
+
+static void judge_events(struct supervisor *self)
+{
+    struct pash_event event;
+
+    while (pash_events_take(&event)) {
+        pash_roster_apply(&self->roster, &event);
+        if (!has_listener(self)) {
+            if (event.kind == PASH_EVENT_NO_REPORT)
+                pash_roster_report(&self->roster, event.value);
+        } else if (is_last_word(&event)) {
+            last_words = pash_grow(last_words, last_word_count, sizeof *last_words);
+            last_words[last_word_count++] = event;
+        } else {
+            pash_events_send(self->options->as_pe, &event);
+        }
+    }
+}
+
+static void stop_if_ending(struct supervisor *self)
+{
+    const struct pash_roster *const roster = &self->roster;
+
+    if (!roster->ending)
+        return;
+    if (!self->is_stopping)
+        self->timers[TERMINATE] = pash_deadline_in(TIME_TO_EXIT);
+    self->is_stopping = true;
+    /* A PE that aborts has yet to flush its streams. */
+    if (!roster->lingers &&
+        (roster->culprit < 0 || !self->children[roster->culprit - self->first].pid))
+        terminate(self, SIGTERM, false);
+}
+
+static void answer_timers(struct supervisor *self)
+{
+    /* Alone, a PE keeps nobody waiting, and a debugger may run it again. */
+    if (pash_links_lost_one() && self->size > 1 && !self->timers[LOOK_FOR_VANISHED])
+        self->timers[LOOK_FOR_VANISHED] = pash_deadline_in(TIME_FOR_WRAPPER);
+    if (pash_deadline_take(&self->timers[LOOK_FOR_VANISHED]))
+        look_for_vanished(self);
+    if (pash_deadline_take(&self->timers[TIMEOUT]))
+        ask_for_report(self, true);
+    if (pash_deadline_take(&self->timers[REPORT_OVERDUE]))
+        pash_roster_report(&self->roster, true);
+    if (pash_deadline_take(&self->timers[TERMINATE]))
+        terminate(self, SIGTERM, false);
+    if (pash_deadline_take(&self->timers[KILL]))
+        signal_all(self, SIGKILL, false);
+}
+
+static void attend(struct supervisor *self)
+{
+    answer_signals(self);
+    pash_links_serve();
+    reap(self);
+    judge_events(self);
+    answer_timers(self);
+    stop_if_ending(self);
+}
+
+static void run(struct supervisor *self)
+{
+    struct pollfd wanted[] = {{.fd = self->signals, .events = POLLIN},
+                              {.fd = self->events, .events = POLLIN},
+                              {.fd = self->links, .events = POLLIN}};
+
+    if (self->options->timeout > 0)
+        self->timers[TIMEOUT] = pash_deadline_in(self->options->timeout);
+    for (int i = 0; i < self->count && !self->is_stopping; i++) {
+        start_pe(self, i);
+        attend(self);
+    }
+    while (self->running) {
+        pash_deadline_wait(wanted, PASH_COUNT(wanted), self->timers, TIMERS);
+        attend(self);
+    }
+
+    if (!self->roster.ending)
+        pash_output_linger();
+    for (int i = 0; i < self->count; i++)
+        if (self->children[i].has_group)
+            pash_process_kill(&self->children[i]);
+    if (self->roster.ending)
+        pash_processes_sweep();
+}
+
+static void prepare(struct supervisor *self)
+{
+    self->children = pash_calloc((size_t)self->count, sizeof *self->children);
+    pash_processes_prepare(self->count);
+    pash_roster_init(&self->roster, self->size);
+    self->signals = pash_signals_open();
+    self->events = pash_events_open();
+    self->links = pash_links_open(self->first, self->count);
+}
+
+static void finish_output(struct supervisor *self)
+{
+    if (!pash_output_finish(self->signals))
+        pash_roster_end(&self->roster, EXIT_FAILURE, "");
+}
+
+int pash_supervise_job(const struct pash_options *options)
+{
+    static const struct pash_server_callbacks callbacks = {on_connection, on_abort};
+    static struct supervisor self;
+    int *const counts = pash_calloc(options->program_count, sizeof *counts);
+
+    self.options = options;
+    self.size = self.count = self.local_count = pash_options_size(options);
+    prepare(&self);
+    for (size_t i = 0; i < options->program_count; i++)
+        counts[i] = options->programs[i].count;
+    pash_server_start(counts, options->program_count, pash_topology(), &callbacks);
+    free(counts);
+    pash_output_start();
+    run(&self);
+    pash_server_stop();
+    finish_output(&self);
+    return pash_roster_conclude(&self.roster);
+}
+
+static void find_place(struct supervisor *self)
+{
+    static const char *const ranks[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL};
+    static const char *const local_ranks[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                              NULL};
+    static const char *const local_counts[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                               NULL};
+
+    self->first = pash_environment_number(ranks);
+    if (self->first < 0 || self->first >= self->size)
+        pash_fatal("the launcher gave this process no rank from 0 to %d; choose another with "
+                   "--launcher",
+                   self->size - 1);
+    self->local_first = pash_environment_number(local_ranks);
+    self->local_count = pash_environment_number(local_counts);
+    if (self->local_first < 0 || self->local_first >= self->local_count) {
+        self->local_first = 0;
+        self->local_count = 1;
+    }
+}
+
+int pash_supervise_pe(const struct pash_options *options)
+{
+    static struct supervisor self;
+
+    self.options = options;
+    self.size = pash_options_size(options);
+    self.count = 1;
+    find_place(&self);
+    prepare(&self);
+    /* This only wakes the loop: it also comes when one thread of the launcher exits. */
+    self.launcher = getppid();
+    if (prctl(PR_SET_PDEATHSIG, SIGCHLD) != 0)
+        pash_fatal_errno("watch the launcher", errno);
+    pash_output_start();
+    run(&self);
+    finish_output(&self);
+    if (self.roster.lingers)
+        pash_sleep((uint64_t)(TIME_TO_EXIT * PASH_SECOND));
+    for (size_t i = 0; i < last_word_count; i++)
+        pash_events_send(options->as_pe, &last_words[i]);
+    if (has_listener(&self))
+        return self.roster.status;
+    return self.has_signalled && self.roster.culprit < 0 ? self.roster.status
+                                                         : pash_roster_conclude(&self.roster);
+}
