@@ -146,7 +146,7 @@ compile() {
     inputs=("$source" "${source%/*}"/*.h "$SUITE"/*.h "$TOP"/test/*.h "$TOP/src/api/type_tables.h"
         "$PREFIX"/include/*h "$compiler")
     for argument; do
-        [[ -f $argument ]] && inputs+=("$argument")
+        [[ -f $argument ]] && inputs+=("$argument" "${argument%/*}"/*.h)
         [[ $argument == *-static* || $argument == *-Bstatic* ]] && inputs+=("$PREFIX/lib/libpashmina.a")
     done
     key=$({
@@ -156,10 +156,11 @@ compile() {
     program=${source##*/}
     program=$CACHE/${key:0:16}/${program%.*}
     if [[ ! -f $program ]]; then
+        local draft=$program.$$.$RANDOM$RANDOM
         mkdir -p "${program%/*}"
         "$compiler" "${flags[@]}" -I"$TOP/test" -I"$TOP/src" "$source" "$@" \
-            -o "$program.${harness_dir##*.}" >&2 || fail "$source does not compile"
-        mv "$program.${harness_dir##*.}" "$program"
+            -o "$draft" >&2 || fail "$source does not compile"
+        mv "$draft" "$program"
     fi
     echo "$program"
 }
