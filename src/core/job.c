@@ -11,6 +11,7 @@
 #include "core/service.h"
 #include "core/static_data.h"
 #include "pmi/pmi.h"
+#include "transports/delay/delay.h"
 #include "transports/shm/exchange.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -49,6 +50,9 @@ static void choose_transport(void)
         pash_transport = &pash_ofi_transport;
         pash_native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE;
     }
+    if (pash_settings.delay.is_set)
+        pash_transport =
+            pash_delay_transport(pash_settings.delay.value, pash_apply_on_host, pash_transport);
     if (pash_transport)
         pash_transport->open(pash_job.pe, pash_job.npes, pash_job.local_rank);
 }
