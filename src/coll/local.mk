@@ -1,0 +1,24 @@
+libcore_la_SOURCES += \
+	src/coll/active_set.c src/coll/active_set.h \
+	src/coll/algorithms.c src/coll/algorithms.h \
+	src/coll/alltoall.c \
+	src/coll/broadcast.c \
+	src/coll/collect.c \
+	src/coll/collective.c src/coll/collective.h \
+	src/coll/fold.c src/coll/fold.h \
+	src/coll/gather.c \
+	src/coll/group.c src/coll/group.h \
+	src/coll/kernels.c src/coll/kernels.h \
+	src/coll/meet.c src/coll/meet.h \
+	src/coll/queue.c src/coll/queue.h \
+	src/coll/reduce.c src/coll/reduce_hosts.c \
+	src/coll/task.c src/coll/task.h \
+	src/coll/team.c src/coll/team.h
+
+libpashmina_la_SOURCES += \
+	src/api/active_sets.c \
+	src/api/collective_arguments.c \
+	src/api/collectives.c src/api/collectives.h \
+	src/api/reductions.c \
+	src/api/shmemx/collectives.c \
+	src/api/teams.c src/api/teams.h

@@ -1,0 +1,20 @@
+/* The groups of the deprecated active-set collectives. Members communicate through pSync alone.
+ * Each also remembers, privately, where the others are and which bank is next; so a pSync may be
+ * used again at once by any collective over the same set. */
+#ifndef PASH_COLL_ACTIVE_SET_H
+#define PASH_COLL_ACTIVE_SET_H
+
+#include "coll/group.h"
+
+/* What is used of a pSync: as many whole cache lines as it holds at any alignment to 8. */
+enum {
+    PASH_PSYNC_AREA_BYTES = 31 * PASH_CACHE_LINE,
+    PASH_PSYNC_BYTES = PASH_PSYNC_AREA_BYTES + PASH_CACHE_LINE - sizeof(uint64_t),
+};
+
+/* The set is valid, has no list, and includes this PE. */
+struct pash_group *pash_active_set(const struct pash_pe_set *pes, struct pash_address psync);
+
+void pash_active_sets_clear(void);
+
+#endif

@@ -1,0 +1,163 @@
+#include "coll/meet.h"
+
+#include <string.h>
+
+enum {
+    /* The root of a small group on one host copies a share of anything larger. */
+    LEAST_SHARED_BYTES = 16 * 1024,
+    MOST_HELPED_MEMBERS = 8,
+    /* A pipeline has a signal bit for each piece. */
+    MOST_PIECES = 64,
+    LEAST_PIECE_BYTES = 64 * 1024,
+    WIDE_RADIX = 4,
+};
+
+static bool writes_dest(const struct pash_task *task)
+{
+    return task->group->rank != task->call->root || !task->call->spares_root;
+}
+
+static bool broadcast_inline(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    struct pash_frame *frame = &task->outer;
+#define PIECE pash_min(task->group->payload, task->bytes - frame->at)
+    PASH_BEGIN(frame);
+    for (frame->at = 0; frame->at < task->bytes; frame->at += task->group->payload) {
+        pash_offer_part(task, frame->at, PIECE, call->source.local, 0,
+                        task->group->rank == call->root ? task->bytes : 0);
+        PASH_AWAIT(pash_meet_merging(task, PIECE));
+        if (writes_dest(task))
+            memcpy(call->dest.local + frame->at, task->value, PIECE);
+    }
+    PASH_END;
+#undef PIECE
+}
+
+/* Members read the root's source; a root with no copy of its own to make writes the end of each
+ * dest. */
+static void copy_from_root(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    const struct pash_group *group = task->group;
+    const int size = group->pes.size;
+    const bool root_helps = (call->spares_root || call->dest.local == call->source.local) &&
+                            group->hosts == 1 && size <= MOST_HELPED_MEMBERS &&
+                            task->bytes >= LEAST_SHARED_BYTES;
+    const size_t pushed = root_helps ? task->bytes / (size_t)size : 0;
+    const size_t pulled =
+        pushed ? pash_round_up(task->bytes - pushed, PASH_CACHE_LINE) : task->bytes;
+    if (group->rank != call->root || !root_helps) {
+        if (writes_dest(task))
+            pash_task_get(task, call->root, call->dest.local, &call->source, 0, pulled);
+        return;
+    }
+    for (int rank = 0; rank < size; rank++)
+        if (rank != call->root)
+            pash_task_put(task, rank, &call->dest, pulled, call->source.local + pulled,
+                          task->bytes - pulled);
+}
+
+static bool broadcast_direct(struct pash_task *task)
+{
+    PASH_BEGIN(&task->outer);
+    PASH_AWAIT(pash_meet(task));
+    copy_from_root(task);
+    PASH_AWAIT(pash_transferred(task));
+    PASH_AWAIT(pash_meet(task));
+    PASH_END;
+}
+
+/* A tree of hosts, numbered from the root's, where the root stands in for the leader. */
+struct relay {
+    int root_host;
+    int radix;
+    size_t pieces;
+};
+
+static int relay_rank(const struct pash_task *task, const struct relay *relay, int node)
+{
+    const struct pash_group *group = task->group;
+    return node ? pash_group_leader(group, (relay->root_host + node) % group->hosts)
+                : task->call->root;
+}
+
+static void pass_piece_on(struct pash_task *task, const struct relay *relay, int node, size_t piece)
+{
+    const struct pash_collective *call = task->call;
+    const char *data = node ? call->dest.local : call->source.local;
+    const size_t from = pash_cut(task->bytes, relay->pieces, piece);
+    const size_t to = pash_cut(task->bytes, relay->pieces, piece + 1);
+    for (int child = node * relay->radix + 1;
+         child <= (node + 1) * relay->radix && child < task->group->hosts; child++)
+        pash_send(task, relay_rank(task, relay, child), &call->dest, from, data + from, to - from,
+                  UINT64_C(1) << piece);
+}
+
+/* Pieces flow down the tree of hosts; then members copy from whoever received for their host. */
+static bool broadcast_relayed(struct pash_task *task, int radix)
+{
+    const struct pash_collective *call = task->call;
+    const struct pash_group *group = task->group;
+    struct pash_frame *frame = &task->outer;
+    if (!frame->resume)
+        frame->index = pash_group_host_of(group, call->root);
+    const bool has_relays = group->hosts > radix + 1;
+    const struct relay relay = {
+        frame->index, radix,
+        has_relays ? pash_min(task->bytes / LEAST_PIECE_BYTES + 1, MOST_PIECES) : 1};
+    const int node = (group->host + group->hosts - relay.root_host) % group->hosts;
+    const int receiver = relay_rank(task, &relay, node);
+
+    PASH_BEGIN(frame);
+    PASH_AWAIT(pash_meet(task));
+    for (frame->at = 0; group->rank == receiver && frame->at < relay.pieces; frame->at++) {
+        if (node)
+            PASH_AWAIT(pash_signalled(task, relay_rank(task, &relay, (node - 1) / radix),
+                                      UINT64_C(1) << frame->at));
+        pass_piece_on(task, &relay, node, frame->at);
+    }
+    if (node)
+        PASH_AWAIT(pash_meet_on_host(task));
+    if (writes_dest(task))
+        pash_task_get(task, receiver, call->dest.local, node ? &call->dest : &call->source, 0,
+                      task->bytes);
+    PASH_AWAIT(pash_transferred(task));
+    PASH_AWAIT(pash_meet_on_host(task));
+    PASH_END;
+}
+
+static bool broadcast_tree(struct pash_task *task)
+{
+    return broadcast_relayed(task, WIDE_RADIX);
+}
+
+static bool broadcast_binary(struct pash_task *task)
+{
+    return broadcast_relayed(task, 2);
+}
+
+static bool broadcast_chain(struct pash_task *task)
+{
+    return broadcast_relayed(task, 1);
+}
+
+pash_step *pash_choose_broadcast(const struct pash_group *group, const struct pash_collective *call,
+                                 size_t bytes)
+{
+    (void)call;
+    const enum pash_algorithm forced = pash_algorithms.broadcast;
+    if (forced == PASH_INLINED || pash_travels_inline(group, forced, 1, bytes))
+        return broadcast_inline;
+    if (forced == PASH_DIRECT || group->hosts == 1)
+        return broadcast_direct;
+    if (forced != PASH_AUTO)
+        return forced == PASH_TREE     ? broadcast_tree
+               : forced == PASH_BINARY ? broadcast_binary
+                                       : broadcast_chain;
+    /* A chain sends each byte once a host, but must have more pieces than links to fill up. */
+    const size_t pieces = pash_min(bytes / LEAST_PIECE_BYTES, MOST_PIECES);
+    if (pieces >= (size_t)group->hosts)
+        return broadcast_chain;
+    return pieces ? broadcast_binary : broadcast_tree;
+}

@@ -1,0 +1,106 @@
+#include "coll/collective.h"
+
+#include "coll/meet.h"
+#include "core/rma.h"
+
+#include <string.h>
+
+/* On one host, beyond this, reading the members' buffers beats copying through cells. */
+enum { MOST_INLINE_ON_HOST = 256 };
+
+bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
+                         size_t bytes)
+{
+    if (forced != PASH_AUTO && forced != PASH_INLINED)
+        return false;
+    const size_t most = forced == PASH_AUTO && group->hosts == 1
+                            ? pash_min(group->payload, MOST_INLINE_ON_HOST)
+                            : group->payload;
+    return bytes <= most && blocks <= most && blocks * bytes <= most;
+}
+
+/* The quiet was started by whoever started the task. */
+static bool barrier(struct pash_task *task)
+{
+    PASH_BEGIN(&task->outer);
+    PASH_AWAIT(pash_transferred(task));
+    PASH_AWAIT(pash_meet(task));
+    PASH_END;
+}
+
+pash_step *pash_choose(const struct pash_group *group, const struct pash_collective *call)
+{
+    const size_t bytes = call->count * call->size;
+    if (call->kind == PASH_BARRIER)
+        return barrier;
+    /* Even an empty call meets, as the banks require. */
+    if (!bytes && call->kind != PASH_COLLECT)
+        return pash_meet;
+    switch (call->kind) {
+    case PASH_BROADCAST:
+        return pash_choose_broadcast(group, call, bytes);
+    case PASH_COLLECT:
+    case PASH_FCOLLECT:
+        return pash_choose_collect(group, call, bytes);
+    case PASH_ALLTOALL:
+        return pash_choose_alltoall(group, call, bytes);
+    case PASH_GATHER:
+    case PASH_SCATTER:
+        return pash_choose_gather(group, call, bytes);
+    default:
+        return pash_choose_reduce(group, call, bytes);
+    }
+}
+
+static void run(struct pash_group *group, const struct pash_collective *call, pash_step *step)
+{
+    struct pash_task task;
+    pash_task_start(&task, group, call, step);
+    pash_task_finish(&task);
+}
+
+void pash_collective_run(struct pash_group *group, const struct pash_collective *call)
+{
+    if (call->kind == PASH_BARRIER) {
+        /* Stores to neighbours need only the meeting's own release and acquire. */
+        if (pash_default_ctx->channel)
+            pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+        run(group, call, pash_meet);
+    } else {
+        run(group, call, pash_choose(group, call));
+    }
+}
+
+void pash_group_sync(struct pash_group *group)
+{
+    static const struct pash_collective call = {.kind = PASH_SYNC};
+    run(group, &call, pash_meet);
+}
+
+static bool share(struct pash_task *task)
+{
+    return pash_share(task, task->call->dest.local, task->call->source.local, task->bytes);
+}
+
+void pash_group_share(struct pash_group *group, void *all, const void *own, size_t bytes)
+{
+    const struct pash_collective call = {
+        .dest.local = all, .source.local = (void *)own, .count = bytes, .size = 1};
+    run(group, &call, share);
+}
+
+static bool agree(struct pash_task *task)
+{
+    char *values = task->call->dest.local;
+    if (!pash_meet_combining(task, values, task->bytes, pash_kernel_for(PASH_UINT64, PASH_MAX)))
+        return false;
+    memcpy(values, task->value, task->bytes);
+    return true;
+}
+
+void pash_group_agree(struct pash_group *group, uint64_t *values, size_t count)
+{
+    const struct pash_collective call = {
+        .dest.local = (void *)values, .count = count, .size = sizeof *values};
+    run(group, &call, count ? agree : pash_meet);
+}

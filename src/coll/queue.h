@@ -1,0 +1,40 @@
+/* A team's non-blocking collectives. They run one at a time in the order started, advanced by
+ * whoever tests a request and by the service thread. */
+#ifndef PASH_COLL_QUEUE_H
+#define PASH_COLL_QUEUE_H
+
+#include "coll/collective.h"
+#include "core/request.h"
+
+struct pash_queued;
+
+/* All zeros is an empty queue. */
+struct pash_queue {
+    _Atomic bool held;   /* by the one thread that may touch the entries and the group */
+    _Atomic bool listed; /* among those that the service thread looks at */
+    struct pash_queued *_Atomic first;
+    struct pash_queued *last;
+    struct pash_queued *spare;
+    struct pash_queue *next_listed;
+};
+
+void pash_queues_start(void);
+
+static inline bool pash_queue_is_empty(const struct pash_queue *queue)
+{
+    /* Pairs with the release that removes an entry: the group is as that task left it. */
+    return !atomic_load_explicit(&queue->first, memory_order_acquire);
+}
+
+/* Starts a collective, and returns its request; or NULL, with nothing started, when out of memory.
+ */
+struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_group *group,
+                                      const struct pash_collective *call);
+
+/* Waits until it is empty. */
+void pash_queue_drain(struct pash_queue *queue);
+
+/* Frees its memory, abandoning any entries. */
+void pash_queue_release(struct pash_queue *queue);
+
+#endif

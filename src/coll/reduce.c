@@ -1,0 +1,123 @@
+/* Reductions of every kind, and scans. */
+#include "coll/fold.h"
+#include "coll/meet.h"
+
+#include "transports/shm/apply.h"
+
+#include <string.h>
+
+/* A ring takes two steps a host, which pays once each step has this much to carry. */
+enum { LEAST_RING_CHUNK_BYTES = 64 * 1024 };
+
+static size_t source_bytes(const struct pash_task *task)
+{
+    return task->call->kind == PASH_REDUCE_SCATTER ? task->bytes * (size_t)task->group->pes.size
+                                                   : task->bytes;
+}
+
+/* Copies out what this member is owed of the piece at `at`. */
+static void keep_result(struct pash_task *task, size_t at, size_t bytes)
+{
+    const struct pash_collective *call = task->call;
+    if (call->kind == PASH_REDUCE_ROOT && task->group->rank != call->root)
+        return;
+    const size_t base =
+        call->kind == PASH_REDUCE_SCATTER ? task->bytes * (size_t)task->group->rank : 0;
+    const size_t from = pash_max(at, base);
+    const size_t to = pash_min(at + bytes, base + task->bytes);
+    if (from < to)
+        pash_copy(call->dest.local + (from - base), task->value + (from - at), to - from);
+}
+
+static bool reduce_inline(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    struct pash_frame *frame = &task->outer;
+    const size_t total = source_bytes(task);
+    const size_t piece = total <= task->group->payload
+                             ? total
+                             : task->group->payload - task->group->payload % call->size;
+    PASH_BEGIN(frame);
+    for (frame->at = 0; frame->at < total; frame->at += piece) {
+        PASH_AWAIT(pash_meet_combining(task, call->source.local + frame->at,
+                                       pash_min(piece, total - frame->at), call->kernel));
+        keep_result(task, frame->at, pash_min(piece, total - frame->at));
+    }
+    PASH_END;
+}
+
+/* Everybody gets every source, and adds up those before it. */
+static bool scan_inline(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    const size_t self = (size_t)task->group->rank;
+    const size_t total = task->bytes * (size_t)task->group->pes.size;
+    const size_t terms = self + (call->kind == PASH_INSCAN);
+    PASH_BEGIN(&task->outer);
+    pash_offer_part(task, 0, total, call->source.local, task->bytes * self, task->bytes);
+    PASH_AWAIT(pash_meet_merging(task, total));
+    if (!terms)
+        memset(task->value, 0, task->bytes);
+    for (size_t term = 1; term < terms; term++)
+        call->kernel(task->value, task->value, task->value + task->bytes * term, task->bytes);
+    memcpy(call->dest.local, task->value, task->bytes);
+    PASH_END;
+}
+
+static bool reduce_direct(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    PASH_BEGIN(&task->outer);
+    PASH_AWAIT(pash_meet(task));
+    PASH_AWAIT(pash_fold_group(task));
+    PASH_AWAIT(pash_meet(task));
+    if (call->kind == PASH_REDUCE_SCATTER && call->dest.local == call->source.local)
+        memmove(call->dest.local, call->dest.local + task->bytes * (size_t)task->group->rank,
+                task->bytes);
+    PASH_END;
+}
+
+static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_leaders)
+{
+    const struct pash_collective *call = task->call;
+    PASH_BEGIN(&task->outer);
+    PASH_AWAIT(pash_meet_on_host(task));
+    PASH_AWAIT(pash_fold_host(task));
+    PASH_AWAIT(pash_meet_on_host(task));
+    if (task->group->local_rank == 0)
+        PASH_AWAIT(among_leaders(task));
+    PASH_AWAIT(pash_meet_on_host(task));
+    pash_task_get(task, pash_group_local(task->group, 0), call->dest.local, &call->dest, 0,
+                  task->bytes);
+    PASH_AWAIT(pash_transferred(task));
+    PASH_AWAIT(pash_meet_on_host(task));
+    PASH_END;
+}
+
+static bool reduce_doubling(struct pash_task *task)
+{
+    return reduce_in_two_levels(task, pash_reduce_by_doubling);
+}
+
+static bool reduce_ring(struct pash_task *task)
+{
+    return reduce_in_two_levels(task, pash_reduce_by_ring);
+}
+
+pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_collective *call,
+                              size_t bytes)
+{
+    const enum pash_algorithm forced = pash_algorithms.reduce;
+    const size_t size = (size_t)group->pes.size;
+    if (call->kind == PASH_INSCAN || call->kind == PASH_EXSCAN)
+        return pash_travels_inline(group, forced, size, bytes) ? scan_inline : reduce_direct;
+    if ((forced == PASH_INLINED && call->size <= group->payload) ||
+        pash_travels_inline(group, forced, call->kind == PASH_REDUCE_SCATTER ? size : 1, bytes))
+        return reduce_inline;
+    /* The others have no dest that leaders could work in. */
+    if (forced == PASH_DIRECT || group->hosts == 1 || call->kind != PASH_REDUCE)
+        return reduce_direct;
+    if (forced == PASH_RING || forced == PASH_DOUBLING)
+        return forced == PASH_RING ? reduce_ring : reduce_doubling;
+    return bytes / (size_t)group->hosts >= LEAST_RING_CHUNK_BYTES ? reduce_ring : reduce_doubling;
+}

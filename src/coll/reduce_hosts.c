@@ -1,0 +1,165 @@
+/* Reductions among the leaders of hosts. */
+#include "coll/fold.h"
+
+#include "core/segment.h"
+#include "core/wait.h"
+
+#include <string.h>
+
+/* The whole vector is exchanged in each of log(hosts) rounds. The running result is private, which
+ * leaves dest free for each round's message. As in a meeting, the hosts beyond a power of two go
+ * through a partner. */
+bool pash_reduce_by_doubling(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    const struct pash_group *group = task->group;
+    struct pash_frame *frame = &task->inner;
+    const int host = group->host;
+    const int power = pash_power_below(group->hosts);
+    const int rounds = __builtin_ctz((unsigned)power);
+    const int partner = (host ^ power) < group->hosts ? pash_group_leader(group, host ^ power) : -1;
+    char *const running = pash_workspace(task, task->bytes);
+    char *const landed = call->dest.local;
+#define PEER pash_group_leader(group, host ^ 1 << frame->index)
+    PASH_BEGIN(frame);
+    memcpy(running, landed, task->bytes);
+    if (host >= power) {
+        PASH_AWAIT(pash_signalled(task, partner, pash_ready_bit(rounds)));
+        pash_send(task, partner, &call->dest, 0, running, task->bytes, pash_data_bit(rounds));
+        PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
+    } else {
+        if (partner >= 0) {
+            pash_signal(task, partner, pash_ready_bit(rounds));
+            PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
+            call->kernel(running, running, landed, task->bytes);
+        }
+        for (frame->index = 0; frame->index < rounds; frame->index++) {
+            pash_signal(task, PEER, pash_ready_bit(frame->index));
+            PASH_AWAIT(pash_signalled(task, PEER, pash_ready_bit(frame->index)));
+            pash_send(task, PEER, &call->dest, 0, running, task->bytes,
+                      pash_data_bit(frame->index));
+            PASH_AWAIT(pash_signalled(task, PEER, pash_data_bit(frame->index)));
+            PASH_AWAIT(pash_transferred(task));
+            const bool is_upper = host >> frame->index & 1;
+            call->kernel(frame->index == rounds - 1 ? landed : running, is_upper ? landed : running,
+                         is_upper ? running : landed, task->bytes);
+        }
+        if (partner >= 0)
+            pash_send(task, partner, &call->dest, 0, landed, task->bytes, pash_data_bit(rounds));
+    }
+    PASH_AWAIT(pash_transferred(task));
+    PASH_END;
+#undef PEER
+}
+
+enum { MOST_PIECE_BYTES = 512 * 1024, WINDOW = 2 };
+
+/* The rest of the signal word counts what the previous leader has ready to be read. */
+#define NEXT_HAS_READ_ALL (UINT64_C(1) << 62)
+
+/* The vector is cut into a chunk for each host, and each chunk into pieces. A chunk goes round the
+ * ring once gathering contributions, and once more as the result. An item is one piece's arrival
+ * here. */
+struct ring {
+    size_t pieces; /* in a chunk */
+    size_t piece_room;
+    size_t items;
+    size_t started;
+    size_t finished;
+    struct pash_completion gets[WINDOW];
+    _Alignas(16) char staging[];
+};
+
+struct item {
+    size_t at;
+    size_t bytes;
+    char *staged; /* NULL for a result, which goes straight to dest */
+};
+
+static struct item item_at(const struct pash_task *task, struct ring *ring, size_t index)
+{
+    const size_t hosts = (size_t)task->group->hosts;
+    const size_t step = index / ring->pieces;
+    const size_t chunk = ((size_t)task->group->host + 2 * hosts - 1 - step) % hosts;
+    const size_t piece = chunk * ring->pieces + index % ring->pieces;
+    const size_t from = pash_cut(task->call->count, hosts * ring->pieces, piece);
+    const size_t to = pash_cut(task->call->count, hosts * ring->pieces, piece + 1);
+    return (struct item){from * task->call->size, (to - from) * task->call->size,
+                         step < hosts - 1 ? ring->staging + index % WINDOW * ring->piece_room
+                                          : NULL};
+}
+
+static int ring_rank(const struct pash_group *group, int distance)
+{
+    return pash_group_leader(group, (group->host + group->hosts + distance) % group->hosts);
+}
+
+static void plan_ring(struct pash_task *task)
+{
+    const size_t hosts = (size_t)task->group->hosts;
+    const size_t pieces = (task->bytes - 1) / hosts / MOST_PIECE_BYTES + 1;
+    const size_t room = (task->call->count / (hosts * pieces) + 1) * task->call->size;
+    struct ring *ring = (void *)pash_workspace(task, sizeof *ring + WINDOW * room);
+    memset(ring, 0, sizeof *ring);
+    ring->pieces = pieces;
+    ring->piece_room = room;
+    ring->items = 2 * (hosts - 1) * pieces;
+}
+
+static bool start_item(struct pash_task *task, struct ring *ring)
+{
+    const int previous = ring_rank(task->group, -1);
+    /* One signal offers the first chunk; each later one, a piece. */
+    const size_t needed = ring->started < ring->pieces ? 1 : ring->started - ring->pieces + 2;
+    if (ring->started == ring->items || ring->started == ring->finished + WINDOW ||
+        pash_signals(task, previous) % NEXT_HAS_READ_ALL < needed)
+        return false;
+    const struct item item = item_at(task, ring, ring->started);
+    struct pash_op get = {.kind = PASH_OP_GET,
+                          .remote = pash_address_add(task->call->dest.address, item.at),
+                          .local = item.staged ? item.staged : task->call->dest.local + item.at,
+                          .bytes = item.bytes,
+                          .completion = &ring->gets[ring->started % WINDOW]};
+    if (item.bytes)
+        pash_task_post(task, previous, &get);
+    ring->started++;
+    return true;
+}
+
+static bool finish_item(struct pash_task *task, struct ring *ring)
+{
+    if (ring->finished == ring->started)
+        return false;
+    if (!pash_completion_done(&ring->gets[ring->finished % WINDOW])) {
+        task->peer = PASH_NO_PEER;
+        return false;
+    }
+    const struct item item = item_at(task, ring, ring->finished);
+    char *own = task->call->dest.local + item.at;
+    if (item.staged)
+        task->call->kernel(own, item.staged, own, item.bytes);
+    if (++ring->finished <= ring->items - ring->pieces)
+        pash_signal(task, ring_rank(task->group, 1), 1);
+    return true;
+}
+
+static bool turn_ring(struct pash_task *task, struct ring *ring)
+{
+    while (start_item(task, ring) || finish_item(task, ring))
+        task->events++;
+    return ring->finished == ring->items;
+}
+
+/* Each leader reads twice the vector in all, however many hosts there are. A result overwrites a
+ * piece only after the next leader has read it, since the result contains what that one made of
+ * it. */
+bool pash_reduce_by_ring(struct pash_task *task)
+{
+    PASH_BEGIN(&task->inner);
+    plan_ring(task);
+    pash_signal(task, ring_rank(task->group, 1), 1);
+    PASH_AWAIT(turn_ring(task, task->workspace));
+    pash_signal(task, ring_rank(task->group, -1), NEXT_HAS_READ_ALL);
+    PASH_AWAIT(pash_signalled(task, ring_rank(task->group, 1), NEXT_HAS_READ_ALL));
+    PASH_END;
+}

@@ -1,0 +1,182 @@
+#include "coll/team.h"
+
+#include "coll/active_set.h"
+#include "coll/task.h"
+#include "core/context.h"
+#include "core/job.h"
+#include "core/scratch.h"
+#include "util/error.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_TEAMS = 1 << 20,
+    TEAM_AREA_BYTES = 8 * 1024 + PASH_CACHE_LINE,
+    PREDEFINED_AREA_BYTES = 32 * 1024,
+};
+
+/* What a member tells the others in place of its area's offset. */
+#define SPLIT_FAILED UINT32_MAX
+
+struct pash_handles pash_teams = PASH_HANDLES_INIT(struct pash_team, MOST_TEAMS);
+static struct pash_team *world;
+static struct pash_team *shared;
+
+/* A team whose group is not attached yet, or NULL. */
+static struct pash_team *create(const struct pash_pe_set *pes, int rank, bool predefined)
+{
+    struct pash_team *team = pash_handles_take(&pash_teams);
+    if (!team)
+        return NULL;
+    struct pash_group *group = &team->group;
+    if (pash_group_plan(group, pes, rank, predefined ? PREDEFINED_AREA_BYTES : TEAM_AREA_BYTES)) {
+        /* The predefined teams take the same room on every host, to keep offsets equal. */
+        if (pash_scratch_alloc(predefined ? PREDEFINED_AREA_BYTES : pash_group_area_bytes(group),
+                               &group->area))
+            return team;
+        pash_group_release(group);
+    }
+    pash_handles_give_back(&pash_teams, team);
+    return NULL;
+}
+
+static void discard(struct pash_team *team)
+{
+    pash_queue_release(&team->queue);
+    pash_scratch_free(team->group.area);
+    pash_group_release(&team->group);
+    pash_handles_give_back(&pash_teams, team);
+}
+
+void pash_teams_start(void)
+{
+    pash_algorithms_load();
+    world = create(&(struct pash_pe_set){0, 1, pash_job.npes, NULL}, pash_job.pe, true);
+    shared = create(&(struct pash_pe_set){0, 1, pash_job.local_count, pash_job.local_pes},
+                    pash_job.local_rank, true);
+    if (!world || !shared)
+        pash_fatal("no memory is left for the predefined teams; raise ulimit -v or free some");
+    pash_group_attach(&world->group);
+    pash_group_attach(&shared->group);
+    pash_queues_start();
+}
+
+void pash_teams_drain(void)
+{
+    for (struct pash_team *team = NULL; (team = pash_handles_next(&pash_teams, team));)
+        pash_queue_drain(&team->queue);
+}
+
+size_t pash_teams_clear(void)
+{
+    size_t left = 0;
+    for (struct pash_team *team = shared; (team = pash_handles_next(&pash_teams, team)); left++)
+        discard(team);
+    pash_active_sets_clear();
+    return left;
+}
+
+void pash_teams_report(void)
+{
+    pash_traffic_report();
+}
+
+struct pash_team *pash_team_world(void)
+{
+    return world;
+}
+
+bool pash_team_is_predefined(const struct pash_team *team)
+{
+    return team == world || team == shared;
+}
+
+void pash_team_sync(struct pash_team *team)
+{
+    pash_group_sync(pash_team_idle_group(team));
+}
+
+void pash_team_agree(struct pash_team *team, uint64_t *values, size_t count)
+{
+    pash_group_agree(pash_team_idle_group(team), values, count);
+}
+
+static int rank_in(const struct pash_subset *subset, int parent_rank)
+{
+    const struct pash_pe_set ranks = {subset->start, subset->stride, subset->size, NULL};
+    return pash_pe_set_index(&ranks, parent_rank);
+}
+
+static struct pash_team *create_subset(const struct pash_group *parent,
+                                       const struct pash_subset *subset)
+{
+    const struct pash_pe_set pes = {.start = parent->pes.start + subset->start * parent->pes.stride,
+                                    .stride =
+                                        subset->size == 1 ? 1 : subset->stride * parent->pes.stride,
+                                    .size = subset->size,
+                                    .list = parent->pes.list};
+    struct pash_team *team = create(&pes, rank_in(subset, parent->rank), false);
+    if (!team)
+        return NULL;
+    team->group.area_lines = calloc((size_t)pes.size, sizeof *team->group.area_lines);
+    if (team->group.area_lines && team->group.area.offset / PASH_CACHE_LINE < SPLIT_FAILED)
+        return team;
+    discard(team);
+    return NULL;
+}
+
+/* `lines` has an entry every `step` for each member of the parent. */
+static void learn_areas(struct pash_group *group, const struct pash_subset *subset,
+                        const uint32_t *lines, size_t step)
+{
+    bool equal = true;
+    for (int rank = 0; rank < subset->size; rank++) {
+        group->area_lines[rank] = lines[(size_t)(subset->start + rank * subset->stride) * step];
+        equal = equal && group->area_lines[rank] == group->area_lines[0];
+    }
+    if (equal) {
+        free(group->area_lines);
+        group->area_lines = NULL;
+    }
+    pash_group_attach(group);
+}
+
+bool pash_team_split(struct pash_team *parent, const struct pash_subset *subsets, size_t count,
+                     bool willing, struct pash_team **teams)
+{
+    struct pash_group *group = pash_team_idle_group(parent);
+    uint32_t own[PASH_MOST_SUBSETS];
+    for (size_t i = 0; i < count; i++) {
+        const bool is_member = willing && rank_in(&subsets[i], group->rank) >= 0;
+        teams[i] = is_member ? create_subset(group, &subsets[i]) : NULL;
+        if (teams[i])
+            own[i] = (uint32_t)(teams[i]->group.area.offset / PASH_CACHE_LINE);
+        else
+            own[i] = is_member || !willing ? SPLIT_FAILED : 0;
+    }
+
+    const size_t entries = (size_t)group->pes.size * count;
+    uint32_t *lines = pash_calloc(entries, sizeof *lines);
+    pash_group_share(group, lines, own, count * sizeof *own);
+    bool made = true;
+    for (size_t entry = 0; entry < entries; entry++)
+        made = made && lines[entry] != SPLIT_FAILED;
+
+    for (size_t i = 0; i < count; i++) {
+        if (teams[i] && made) {
+            learn_areas(&teams[i]->group, &subsets[i], lines + i, count);
+        } else if (teams[i]) {
+            discard(teams[i]);
+            teams[i] = NULL;
+        }
+    }
+    free(lines);
+    return made;
+}
+
+void pash_team_destroy(struct pash_team *team)
+{
+    pash_queue_drain(&team->queue);
+    pash_ctx_destroy_of_team(pash_handle_of(&team->slot));
+    discard(team);
+}
