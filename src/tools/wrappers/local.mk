@@ -40,3 +40,17 @@ install-wrapper-aliases:
 UNINSTALL_HOOKS += uninstall-wrapper-aliases
 uninstall-wrapper-aliases:
 	for alias in $(CXX_WRAPPER_ALIASES); do rm -f '$(DESTDIR)$(bindir)'/$$alias; done
+
+wrappermandir = $(mandir)/man1
+dist_wrapperman_DATA = man/oshcc.1
+WRAPPER_MAN_ALIASES = oshc++ $(CXX_WRAPPER_ALIASES) oshfort
+
+INSTALL_DATA_HOOKS += install-wrapper-pages
+install-wrapper-pages:
+	cd '$(DESTDIR)$(wrappermandir)' && umask 022 && for alias in $(WRAPPER_MAN_ALIASES); do \
+	    rm -f $$alias.1 && echo '.so man1/oshcc.1' >$$alias.1 || exit 1; \
+	done
+
+UNINSTALL_HOOKS += uninstall-wrapper-pages
+uninstall-wrapper-pages:
+	for alias in $(WRAPPER_MAN_ALIASES); do rm -f '$(DESTDIR)$(wrappermandir)'/$$alias.1; done
