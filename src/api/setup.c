@@ -93,7 +93,9 @@ static void initialize(int requested)
     pash_threads_requested |= requested == SHMEM_THREAD_MULTIPLE;
     if (depth++ > 0)
         return;
-    if (!starter)
+    if (starter)
+        pash_pmi_set_active(true);
+    else
         start_once();
     set_initialized(true);
     pash_team_sync(pash_team_world());
@@ -115,6 +117,7 @@ static void finalize_last(bool exiting)
         pash_heap_clear();
     pash_leave_network();
     set_initialized(false);
+    pash_pmi_set_active(false);
     depth = 0;
 }
 
