@@ -15,7 +15,6 @@ struct pash_buffers pash_buffers;
 static struct pash_buffer *table;
 static void *arena;
 static size_t arena_size;
-static struct pash_registration registration;
 
 /* Large messages, unless that leaves too few for every peer to have a batch open. */
 static size_t choose_size(size_t cap, int npes)
@@ -47,12 +46,11 @@ void pash_buffers_open(int npes)
         pash_fatal_errno("map the message buffers (SHMEM_OFI_BATCH_MEMORY)", errno);
     (void)madvise(arena, arena_size, MADV_NOHUGEPAGE); /* only to keep unused buffers free */
     if (pash_fabric.registers_local) {
-        const int error =
-            pash_fabric_register(arena, arena_size, PASH_ACCESS_MESSAGES, NULL, &registration);
+        const int error = pash_fabric_register(arena, arena_size, PASH_ACCESS_MESSAGES, NULL,
+                                               &pash_buffers.registration);
         if (error)
             pash_fatal_errno("register the message buffers (SHMEM_OFI_BATCH_MEMORY)", error);
     }
-    pash_buffers.descriptor = registration.descriptor;
 
     table = pash_calloc(count, sizeof *table);
     for (size_t i = count; i-- > 0;) {
@@ -70,7 +68,6 @@ void pash_buffers_open(int npes)
 
 void pash_buffers_close(void)
 {
-    pash_fabric_deregister(&registration);
     (void)munmap(arena, arena_size);
     free(table);
     pash_buffers = (struct pash_buffers){0};
@@ -101,8 +98,8 @@ void pash_buffers_post_receives(void)
 {
     struct pash_buffer *buffer;
     while ((buffer = pash_buffer_take(PASH_POOL_RECEIVE))) {
-        if (pash_fabric_receive(buffer->header, pash_buffers.size, pash_buffers.descriptor,
-                                &buffer->work) != 0) {
+        if (pash_fabric_receive(buffer->header, pash_buffers.size,
+                                pash_buffers.registration.descriptor, &buffer->work) != 0) {
             pash_buffer_release(buffer);
             return;
         }

@@ -34,7 +34,7 @@ struct pash_buffer {
 
 struct pash_buffers {
     size_t size; /* of each; the same on every PE */
-    void *descriptor;
+    struct pash_registration registration;
     struct pash_buffer *free[PASH_POOLS];
 };
 

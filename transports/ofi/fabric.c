@@ -181,11 +181,15 @@ static void close_object(struct fid *object, const char *what)
 
 void pash_fabric_stop(void)
 {
-    close_object(&ofi.endpoint->fid, "the endpoint");
+    /* Regions that are bound to the endpoint must be closed before it: see fi_mr(3). */
+    if (!(ofi.mr_mode & FI_MR_ENDPOINT))
+        close_object(&ofi.endpoint->fid, "the endpoint");
 }
 
 void pash_fabric_close(void)
 {
+    if (ofi.mr_mode & FI_MR_ENDPOINT)
+        close_object(&ofi.endpoint->fid, "the endpoint");
     close_object(&ofi.addresses->fid, "the address vector");
     close_object(&ofi.queue->fid, "the completion queue");
     if (ofi.wait_set)

@@ -87,7 +87,7 @@ enum { PASH_EVENTS_AT_ONCE = 16 };
 void pash_fabric_open(int npes, int local_rank);
 void pash_fabric_name(void *name, size_t *size);
 fi_addr_t pash_fabric_insert(const void *name, int pe);
-/* Stops all traffic; then deregister everything; then close. */
+/* Stop, deregister everything, close, and only then free what the provider was given. */
 void pash_fabric_stop(void);
 void pash_fabric_close(void);
 

@@ -113,9 +113,10 @@ static void send_backlog(struct pash_link *link)
         const bool injects = bytes <= pash_fabric.inject_size;
 
         buffer->header->applied = link->applied;
-        const int error = injects ? pash_fabric_inject(link->address, buffer->header, bytes)
-                                  : pash_fabric_send(link->address, buffer->header, bytes,
-                                                     pash_buffers.descriptor, &buffer->work);
+        const int error =
+            injects ? pash_fabric_inject(link->address, buffer->header, bytes)
+                    : pash_fabric_send(link->address, buffer->header, bytes,
+                                       pash_buffers.registration.descriptor, &buffer->work);
         if (!pash_link_accepted(link, error)) {
             need_attention(link);
             return;

@@ -381,13 +381,14 @@ static void ofi_close(void)
         (void)sched_yield();
     }
     state.connected = state.thread_sleeps_long = false;
-    /* A region that is bound to the endpoint can only be closed after it: see fi_mr(3). */
     pash_fabric_stop();
     pash_windows_close();
+    pash_transfers_deregister();
+    pash_fabric_deregister(&pash_buffers.registration);
+    pash_fabric_close();
     pash_transfers_close();
     pash_buffers_close();
     pash_links_close();
-    pash_fabric_close();
     unlock();
 }
 

@@ -57,7 +57,7 @@ void pash_transfers_open(void)
     transfers.free = transfers.table = pash_calloc(MOST_TRANSFERS, sizeof(struct transfer));
     for (size_t i = 0; i + 1 < MOST_TRANSFERS; i++)
         transfers.table[i].next = &transfers.table[i + 1];
-    transfers.free_chunks = transfers.chunks = pash_calloc(chunks, sizeof(struct chunk));
+    transfers.free_chunks = transfers.chunks = pash_calloc(MOST_CHUNKS, sizeof(struct chunk));
     for (size_t i = 0; i + 1 < chunks; i++)
         transfers.chunks[i].next = &transfers.chunks[i + 1];
     if (pash_fabric.native_atomics && pash_fabric.registers_local) {
@@ -68,9 +68,15 @@ void pash_transfers_open(void)
     }
 }
 
-void pash_transfers_close(void)
+void pash_transfers_deregister(void)
 {
     pash_fabric_deregister(&transfers.operands);
+    for (size_t i = 0; i < MOST_CHUNKS; i++)
+        pash_fabric_deregister(&transfers.chunks[i].local);
+}
+
+void pash_transfers_close(void)
+{
     free(transfers.table);
     free(transfers.chunks);
     memset(&transfers, 0, sizeof transfers);

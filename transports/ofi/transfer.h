@@ -13,6 +13,7 @@ static inline bool pash_op_is_native(const struct pash_op *op)
 }
 
 void pash_transfers_open(void);
+void pash_transfers_deregister(void);
 void pash_transfers_close(void);
 
 /* False when too many are under way. */
