@@ -49,6 +49,7 @@ MANUAL_COMMON = \
 	man/common/shmemx-collective-errors.txt \
 	man/common/shmemx-errors.txt \
 	man/common/shmemx-team-rules.txt \
+	man/common/team-checks.txt \
 	man/common/team-errors.txt \
 	man/common/team-rules.txt \
 	man/common/transfer-errors.txt
