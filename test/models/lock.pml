@@ -29,7 +29,7 @@ end:
 
 inline release_node()
 {
-    d_step { in_use[me] = false; granted[me] = false; successor[me] = 0 }
+    atomic { in_use[me] = false; granted[me] = false; successor[me] = 0 }
 }
 
 inline hold_and_clear()
@@ -72,5 +72,5 @@ active[PES] proctype pe()
         fi
     :: else -> break
     od;
-    d_step { finished++; assert(finished < PES || tail == 0) }
+    atomic { finished++; assert(finished < PES || tail == 0) }
 }
