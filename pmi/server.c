@@ -198,3 +198,8 @@ void pash_server_stop(void)
 {
     check(PMIx_server_finalize(), "stop the PMIx server");
 }
+
+const char *pash_server_version(void)
+{
+    return PMIx_Get_version();
+}

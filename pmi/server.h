@@ -22,4 +22,6 @@ void pash_server_admit(int rank, void (*add)(const char *assignment, void *argum
 
 void pash_server_stop(void);
 
+const char *pash_server_version(void);
+
 #endif

@@ -19,8 +19,12 @@ liboshrun_la_SOURCES = pmi/server.c pmi/server.h \
 	src/tools/oshrun/signals.c src/tools/oshrun/signals.h \
 	src/tools/oshrun/supervisor.c src/tools/oshrun/supervisor.h \
 	src/tools/oshrun/words.c src/tools/oshrun/words.h
+liboshrun_la_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DPASH_BIN_TO_LIB="\"$$($(RELATIVE_PATH) '$(bindir)' '$(libdir)')\""
 liboshrun_la_LIBADD = $(PMIX_LIBS) $(HWLOC_LIBS)
 
-bin_PROGRAMS += oshrun
-oshrun_SOURCES = src/tools/oshrun/main.c
-oshrun_LDADD = liboshrun.la libutil.la
+bin_PROGRAMS += bin/oshrun bin/oshinfo
+bin_oshrun_SOURCES = src/tools/oshrun/main.c
+bin_oshrun_LDADD = liboshrun.la libutil.la
+bin_oshinfo_SOURCES = src/tools/oshinfo.c
+bin_oshinfo_LDADD = liboshrun.la libtransports.la libutil.la

@@ -151,11 +151,14 @@ static void add_exports(struct pash_words *words, const struct pash_options *opt
             add_flag(words, "-x", pash_format("%s", options->exported.items[i]));
 }
 
-/* Open MPI merges a host that is listed twice, so a return to a host starts a new part. */
+/* Open MPI merges a host that is listed twice, and puts its own host first. Either would
+ * renumber the PEs, so each starts a new part. */
 static int end_of_part(const struct pash_placement *placement, int first)
 {
     int end = first + run_length(placement, first);
-    while (end < placement->size && placement->host_of_rank[end] > placement->host_of_rank[end - 1])
+    while (end < placement->size &&
+           placement->host_of_rank[end] > placement->host_of_rank[end - 1] &&
+           !pash_host_is_local(host_of(placement, end)))
         end += run_length(placement, end);
     return end;
 }

@@ -1,5 +1,6 @@
 #include "tools/oshrun/environment.h"
 
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,6 +63,36 @@ static void add_open_mpi_settings(struct pash_words *environment,
     }
 }
 
+/* A program linked by plain `cc -lsma` has no RPATH. The system's own directories need no help. */
+static const char *library_directory(void)
+{
+    static char *directory;
+    static bool is_known;
+    char *const program = is_known ? NULL : realpath("/proc/self/exe", NULL);
+
+    if (program) {
+        char *const path = pash_format("%s/" PASH_BIN_TO_LIB, dirname(program));
+        directory = realpath(path, NULL);
+        free(path);
+        free(program);
+    }
+    is_known = true;
+    return directory && !pash_starts_with(directory, "/usr/lib") ? directory : NULL;
+}
+
+static void add_library_path(struct pash_words *environment)
+{
+    const char *const directory = library_directory();
+    const char *const path = getenv("LD_LIBRARY_PATH");
+
+    if (!directory)
+        return;
+    char *const assignment = pash_format("LD_LIBRARY_PATH=%s%s%s", path ? path : "",
+                                         path && *path ? ":" : "", directory);
+    pash_environment_put(environment, assignment);
+    free(assignment);
+}
+
 struct pash_words pash_environment_of(const struct pash_options *options,
                                       const struct pash_program *program)
 {
@@ -70,6 +101,7 @@ struct pash_words pash_environment_of(const struct pash_options *options,
     for (char **entry = environ; *entry; entry++)
         if (options->as_pe || !describes_another_job(*entry))
             pash_words_add(&environment, "%s", *entry);
+    add_library_path(&environment);
     add_open_mpi_settings(&environment, options);
     for (size_t i = 0; i < options->environment.count; i++)
         pash_environment_put(&environment, options->environment.items[i]);

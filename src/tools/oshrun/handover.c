@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 /* In seconds. A job that must end is gone within five. */
-#define TIME_TO_NOTICE 1.0   /* for the launcher to end a failed job by itself, before SIGTERM */
+#define TIME_TO_NOTICE 1.0   /* for a job that is past shmem_finalize to end by itself */
 #define TIME_TO_CLEAN_UP 3.0 /* before SIGKILL */
 #define TIME_TO_REPORT 3.5
 
@@ -126,8 +126,7 @@ static void stop_if_ending(struct watcher *self)
     if (!roster->ending || self->is_stopping)
         return;
     self->is_stopping = true;
-    /* A launcher ends the job by itself once a process has failed. */
-    if (roster->has_failed_process)
+    if (roster->lingers)
         self->timers[TERMINATE] = pash_deadline_in(TIME_TO_NOTICE);
     else
         terminate(self, false);

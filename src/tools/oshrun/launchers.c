@@ -71,6 +71,17 @@ static bool find(struct pash_launcher *launcher, size_t choice)
     return false;
 }
 
+void pash_launchers_list(void (*visit)(const char *name, const char *path))
+{
+    struct pash_launcher launcher;
+
+    for (size_t i = 0; i < PASH_COUNT(known); i++)
+        if (find(&launcher, i)) {
+            visit(known[i].name, launcher.path);
+            free((char *)launcher.path);
+        }
+}
+
 static bool find_named(struct pash_launcher *launcher, const char *name,
                        struct pash_problem *problem)
 {

@@ -22,6 +22,9 @@ bool pash_in_slurm_allocation(void);
 bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_options *options,
                           const struct pash_placement *placement, struct pash_problem *problem);
 
+/* Calls `visit` for each launcher on the PATH, in order of preference. */
+void pash_launchers_list(void (*visit)(const char *name, const char *path));
+
 bool pash_launcher_takes_mca(const struct pash_launcher *launcher);
 
 /* Asks srun. */

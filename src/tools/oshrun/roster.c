@@ -80,7 +80,6 @@ static void judge_exit(struct pash_roster *roster, int rank, int wait_status)
 
     pe->stage = PASH_STAGE_EXITED;
     roster->exited++;
-    roster->has_failed_process |= wait_status != 0;
     if (wait_status != 0) {
         judge_failure(roster, rank, wait_status, stage == PASH_STAGE_FINALIZED);
     } else if (stage == PASH_STAGE_IN_INIT || stage == PASH_STAGE_ACTIVE) {

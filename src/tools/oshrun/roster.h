@@ -58,7 +58,7 @@ struct pash_roster {
     int status;
     int culprit;  /* or -1 */
     bool lingers; /* the other PEs may be about to finish by themselves */
-    bool has_failed_process;
+
     bool provisional; /* this may only be the effect of another PE's death */
     char reason[512];
 };

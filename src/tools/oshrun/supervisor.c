@@ -22,6 +22,7 @@
 #define TIME_TO_HANDLE_SIGNAL 0.5 /* before SIGKILL */
 #define TIME_FOR_WRAPPER 0.3      /* to pass on the status of a PE that has vanished */
 #define TIME_TO_REPORT 2.5
+#define TIME_FOR_LAUNCHER 1.5
 
 enum timer { TIMEOUT, REPORT_OVERDUE, LOOK_FOR_VANISHED, TERMINATE, KILL, TIMERS };
 
@@ -374,6 +375,17 @@ static void find_place(struct supervisor *self)
     }
 }
 
+/* Left to notice a failure by themselves, launchers are slow, or end only part of the job. */
+static void await_end(const struct supervisor *self)
+{
+    struct pollfd wanted = {.fd = self->signals, .events = POLLIN};
+    uint64_t deadline = pash_deadline_in(TIME_FOR_LAUNCHER);
+
+    while (!pash_deadline_take(&deadline) && getppid() == self->launcher &&
+           pash_signals_next(self->signals).meaning != PASH_SIGNAL_END)
+        pash_deadline_wait(&wanted, 1, &deadline, 1);
+}
+
 int pash_supervise_pe(const struct pash_options *options)
 {
     static struct supervisor self;
@@ -394,8 +406,9 @@ int pash_supervise_pe(const struct pash_options *options)
         pash_sleep((uint64_t)(TIME_TO_EXIT * PASH_SECOND));
     for (size_t i = 0; i < last_word_count; i++)
         pash_events_send(options->as_pe, &last_words[i]);
-    if (has_listener(&self))
-        return self.roster.status;
-    return self.has_signalled && self.roster.culprit < 0 ? self.roster.status
-                                                         : pash_roster_conclude(&self.roster);
+    if (!has_listener(&self) && self.roster.culprit >= 0)
+        return pash_roster_conclude(&self.roster);
+    if (last_word_count && self.roster.ending && !self.roster.lingers)
+        await_end(&self);
+    return self.roster.status;
 }
