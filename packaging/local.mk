@@ -1,7 +1,7 @@
 # Installed files find each other by relative paths, so that an install can be moved.
 RELATIVE_PATH = $(AWK) -f $(srcdir)/packaging/relative-path.awk
 EXTRA_DIST += packaging/relative-path.awk packaging/build-deb packaging/abi packaging/spack/package.py \
-	packaging/abi-baseline/functions.xml packaging/abi-baseline/constants.txt \
+	packaging/abi-baseline/functions.xml.gz packaging/abi-baseline/constants.txt \
 	packaging/pashmina.pc.in packaging/PashminaConfig.cmake.in \
 	packaging/PashminaConfigVersion.cmake.in packaging/modulefile.in packaging/completion.bash
 
