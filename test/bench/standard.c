@@ -301,6 +301,18 @@ static void run_malloc(long count)
     }
 }
 
+/* The work of a team's broadcast, which also fills the root's dest. */
+static void run_broadcast_to_all(long count)
+{
+    for (long i = 1; i <= count; i++) {
+        source[0] = pattern(bench_me, i);
+        call_broadcast(dest, source, MIB_LONGS);
+        if (bench_me == 0)
+            memcpy(dest, source, MIB_LONGS * sizeof(long));
+        shmem_barrier_all();
+    }
+}
+
 static void call_sync(void)
 {
     shmem_sync(0, 0, bench_pes, work->sync);
@@ -337,6 +349,7 @@ const struct bench_kernel bench_kernels[] = {
     {.name = "strided-put", prepare_buffers, run_strided_put, check_strided_put},
     {.name = "barrier", prepare_buffers, run_barrier, check_no_mistakes},
     COLLECTIVE_KERNELS(""),
+    {.name = "broadcast-to-all-1m", prepare_buffers, run_broadcast_to_all, check_broadcast},
     {.name = "lock", use_heap, run_lock, check_lock},
     {.name = "malloc", use_heap, run_malloc, check_no_mistakes},
     {.name = NULL},
