@@ -1,0 +1,1 @@
+bin_unit_tests_SOURCES += test/unit/algorithms.c test/unit/kernels.c

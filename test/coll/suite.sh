@@ -1,0 +1,143 @@
+#!/bin/bash
+# The collectives' algorithms, at many sizes and layouts. test/api calls each typed routine.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+use_hosts 32
+
+# Between them these force every algorithm.
+forced=(
+    "sync=flat,broadcast=inline,reduce=inline,collect=inline,alltoall=inline,gather=inline"
+    "sync=tree,broadcast=direct,reduce=direct,collect=direct,alltoall=direct,gather=direct"
+    "sync=binary,broadcast=tree,reduce=doubling,collect=doubling,alltoall=packed,kernels=portable"
+    "broadcast=binary,reduce=ring,alltoall=bruck"
+    "broadcast=chain,reduce=ring,collect=doubling,alltoall=packed"
+)
+counts=(1 2 3 4 5 6 7 8 9 16)
+
+# sweep PES ALGORITHMS MOST_BYTES SIZES [VAR=VALUE...]
+sweep() {
+    local sizes
+    read -ra sizes <<<"$4"
+    passes -n "$1" -t 600 "SHMEM_ALGORITHMS=$2" "${@:5}" sweep.c "$3" "${sizes[@]}"
+}
+
+same_bits() {
+    passes -n 7 "SHMEM_ALGORITHMS=$1" same_bits.c
+    expect_stdout '^digest '
+    cp "$STDOUT" first
+    passes -n 7 "SHMEM_ALGORITHMS=$1,kernels=portable" SHMEM_DELAY=5 same_bits.c
+    cmp first "$STDOUT"
+}
+
+# The most sync messages that a PE has sent to other hosts.
+most_messages() {
+    passes -n "$1" SHMEM_STATS=1 "SHMEM_ALGORITHMS=$2" barriers.c "$3" >&2
+    sed -n 's/.* \([0-9]*\) sync messages.*/\1/p' "$STDERR" | sort -n | tail -n 1
+}
+
+# messages_a_barrier PES ALGORITHMS EXPECTED; barriers.c passes two for each of its count.
+messages_a_barrier() {
+    local few many
+    few=$(most_messages "$1" "$2" 1)
+    many=$(most_messages "$1" "$2" 11)
+    ((many - few == 20 * $3)) || fail "20 barriers took $((many - few)) messages, not $((20 * $3))"
+}
+
+is_refused() {
+    launch -n 3 "${@:3}" misuse.c "$1"
+    expect_failure
+    expect_stderr "$2"
+    expect_clean
+}
+
+# model ERRORS FLAG...
+model() {
+    need spin cc
+    cp "$SUITE/barrier.pml" .
+    spin "${@:2}" -a barrier.pml
+    cc -w -DSAFETY -DCOLLAPSE pan.c -o pan
+    run ./pan -m100000
+    expect_stdout "errors: $1"
+    reject_stdout 'too small|out of memory'
+}
+
+check "automatic choices on one host" sweep 16 "" 16384 "${counts[*]}"
+check "automatic choices on one host, large" sweep 3 "" 4194304 "2 3"
+check "automatic choices across hosts" sweep 3+1+2 "" 1048576 6
+check "static data that is not shared" sweep 2+1 "" 65536 "2 3" SHMEM_SHARE_STATIC=0
+for algorithms in "${forced[@]}"; do
+    bytes=1048576
+    [[ $algorithms != *inline* ]] || bytes=16384
+    if ! sanitized; then
+        check "$algorithms, uneven hosts" sweep 16 "$algorithms,host_size=3" 4096 "${counts[*]}"
+        check "$algorithms, large" sweep 5 "$algorithms,host_size=2" $bytes 5
+    fi
+    check "$algorithms, delayed" sweep 7 "$algorithms,host_cycle=5" 4096 7 SHMEM_DELAY=3
+    if full; then
+        for layout in host_size=16 host_size=1 host_size=3 host_cycle=3; do
+            check "$algorithms,$layout, every size" \
+                sweep 16 "$algorithms,$layout" $((bytes * 4)) "${counts[*]}"
+            check "$algorithms,$layout, every count delayed" \
+                sweep 16 "$algorithms,$layout" $((bytes / 8)) "${counts[*]}" SHMEM_DELAY=11
+        done
+        check "$algorithms, over the network" sweep 3+1+2+1+2 "$algorithms" $((bytes * 4)) "4 9"
+    fi
+done
+
+check "random teams on one host" passes -n 13 random_teams.c 1 30
+check "random teams on a deep tree" passes -n 40 random_teams.c 2 4
+check "random teams on dealt hosts, delayed" \
+    passes -n 9 SHMEM_ALGORITHMS=host_cycle=4 SHMEM_DELAY=2 random_teams.c 3 12
+check "random teams across hosts" passes -n 2+3+1 random_teams.c 4 20
+check "1,000 live teams, each under 16 KiB" passes -n 16 many_teams.c 1000 0
+check "100,000 teams in flat memory" passes -n 2 many_teams.c 100 100000
+
+check "non-blocking, alone" passes -n 1 nonblocking.c 1 10
+check "non-blocking with the service thread" passes -n 5 nonblocking.c 2 40
+check "non-blocking, delayed" \
+    passes -n 5 SHMEM_ALGORITHMS=host_size=2 SHMEM_DELAY=4 nonblocking.c 3 10
+check "non-blocking across hosts" passes -n 2+1+2 nonblocking.c 4 20
+check "teams in threads" passes -n 3 threads.c 100
+check "teams in threads across hosts" passes -n 2+1 threads.c 30
+
+check "the same bits on one host" same_bits sync=auto
+check "the same bits by doubling" same_bits host_size=2,reduce=doubling
+check "the same bits by a ring" same_bits host_cycle=3,reduce=ring
+check "the same bits in cells" same_bits host_size=3
+
+check "barriers on one host" passes -n 5 barriers.c 2000
+check "barriers, delayed" passes -n 5 SHMEM_ALGORITHMS=host_size=2 SHMEM_DELAY=1 barriers.c 100
+check "a barrier of 2 hosts is 1 message a leader" messages_a_barrier 2+2 "" 1
+check "a barrier of 6 hosts is 3 messages a leader" messages_a_barrier 12 host_size=2 3
+check "a barrier of 32 hosts is 5 messages a leader" messages_a_barrier 32 host_size=1 5
+if ! sanitized; then
+    check "256 PEs on one host" passes -n 256 -t 600 random_teams.c 5 1
+    check "32 hosts" passes -n "$(printf '1+%.0s' {1..31})2" -t 600 random_teams.c 6 2
+    check "the barrier's model on one host" model 0 -DFLAT -DRESTORES
+    check "the barrier's model across hosts" model 0 -DMIXED
+    check "the barrier's model fails with one bank" model 1 -DFLAT -DBANKS=1
+fi
+if full; then
+    for shape in FLAT TREE HOSTS MIXED; do
+        check "the barrier's model, $shape, for a team" model 0 -D$shape
+        check "the barrier's model, $shape, for a pSync" model 0 -D$shape -DRESTORES
+    done
+fi
+
+check "extensions return their errors" passes -n 3 misuse.c errors
+check "an invalid team" is_refused invalid-team 'shmem_team_sync: error: .*SHMEM_TEAM_INVALID'
+check "a wild team" is_refused wild-team 'shmem_long_broadcast: error: team 0x.* is invalid'
+check "destroying the world" is_refused destroy-world 'SHMEM_TEAM_WORLD cannot be destroyed'
+check "a bad root" is_refused root 'shmem_broadcast64: error: .*PE_root 3 is out of range'
+check "a private dest" is_refused dest 'shmem_long_sum_reduce: error: dest .*not symmetric'
+check "a collect's private dest" is_refused collect-dest 'shmem_long_collect: .*not symmetric'
+check "a private pSync" is_refused psync 'shmem_barrier: error: pSync .*not symmetric'
+check "a count that overflows" is_refused overflow 'shmem_long_alltoall: error: .*overflows'
+check "buffers that overlap" is_refused overlap 'shmem_long_sum_reduce: error: .*overlap'
+check "a stride of 0" is_refused stride 'shmem_long_alltoalls: error: .*sst is 0'
+check "an active set out of range" is_refused set 'logPE_stride 1, PE_size 3\) is out of range'
+check "a caller outside the active set" is_refused outsider 'PE 2 .*not in the active set'
+check "a negative nreduce" is_refused nreduce 'shmem_long_sum_to_all: error: nreduce is -1'
+check "a PE that leaves is named" is_refused deserter 'waiting for PE 2 '
+check "an unknown algorithm" is_refused errors 'SHMEM_ALGORITHMS: "reduce=best" .*ring' \
+    SHMEM_ALGORITHMS=reduce=best
