@@ -11,7 +11,7 @@ _pashmina_complete() {
     if [[ ${tool##*/} == oshrun* ]]; then
         case $previous in
         --bind-to) _pashmina_offer -W 'none core' -- "$word" && return ;;
-        --launcher) _pashmina_offer -W 'srun prterun mpirun hydra' -- "$word" && return ;;
+        --launcher) _pashmina_offer -W 'local srun prterun mpirun hydra' -- "$word" && return ;;
         -H | --host | -hosts) _pashmina_offer -A hostname -- "$word" && return ;;
         -x | -genv) _pashmina_offer -A export -- "$word" && return ;;
         --wdir) _pashmina_offer -A directory -- "$word" && return ;;
