@@ -54,8 +54,8 @@ static bool is_fit(const struct fi_info *info, uint64_t caps)
     for (size_t i = 0; i < PASH_COUNT(unfit); i++)
         if (has_layer(name, unfit[i]))
             return false;
-    /* net accepts FI_ATOMIC, then refuses every atomic. */
-    if (caps & FI_ATOMIC && strcmp(name, "net") == 0)
+    /* net accepts FI_ATOMIC, then refuses every atomic; nor is net;ofi_rxm what was asked for. */
+    if (caps & FI_ATOMIC && has_layer(name, "net"))
         return false;
     return info->domain_attr->name && info->ep_attr->max_msg_size >= LEAST_MESSAGE &&
            info->domain_attr->mr_key_size <= sizeof(uint64_t);
@@ -69,7 +69,7 @@ static struct fi_info *query_caps(const char *name, bool exact, uint64_t caps)
 
     if (!hints || !(hints->fabric_attr->prov_name = strdup(name)))
         pash_fatal_errno("describe the network to libfabric", ENOMEM);
-    hints->caps = caps | FI_MSG | FI_RMA | FI_REMOTE_COMM;
+    hints->caps = caps | FI_MSG | FI_RMA;
     hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
     hints->ep_attr->type = FI_EP_RDM;
     hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
@@ -82,6 +82,8 @@ static struct fi_info *query_caps(const char *name, bool exact, uint64_t caps)
         hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
         hints->tx_attr->size = 128;
         hints->rx_attr->size = 128;
+    } else {
+        hints->caps |= FI_REMOTE_COMM; /* for sockets this would hide the loopback interface */
     }
     const int result =
         pash_libfabric.getinfo(pash_libfabric.api_version, NULL, NULL, 0, hints, &found);
