@@ -1,5 +1,7 @@
 #include "api/arguments.h"
 
+#include "core/region.h"
+
 size_t pash_checked_bytes(size_t count, size_t size)
 {
     size_t bytes = 0;
@@ -41,23 +43,48 @@ fail_not_symmetric(const char *what, const volatile void *address, size_t bytes)
                what, (const void *)address, bytes);
 }
 
-struct pash_address pash_checked_symmetric(const char *what, const volatile void *address,
-                                           size_t bytes)
+struct pash_address pash_checked_remote(const char *what, const volatile void *address,
+                                        size_t bytes, bool written)
 {
     struct pash_address resolved;
     if (PASH_UNLIKELY(!pash_resolve(address, bytes, &resolved)))
         fail_not_symmetric(what, address, bytes);
+    if (PASH_UNLIKELY(written && resolved.segment == PASH_SEGMENT_CONSTANT))
+        pash_fatal("%s %p is read-only; a variable that is written must not be const", what,
+                   (const void *)address);
     return resolved;
+}
+
+static struct pash_address checked_for_cpu(const char *what, const volatile void *address,
+                                           size_t bytes, bool written)
+{
+    const struct pash_address resolved = pash_checked_remote(what, address, bytes, written);
+    if (PASH_UNLIKELY(pash_segment_is_space(resolved.segment)) &&
+        pash_segment_is_device(resolved.segment))
+        pash_fatal("%s %p is GPU device memory, which takes only puts and gets; use host memory, "
+                   "or a space of kind SHMEMX_SPACE_CUDA_MANAGED",
+                   what, (const void *)address);
+    return resolved;
+}
+
+struct pash_address pash_checked_symmetric(const char *what, const volatile void *address,
+                                           size_t bytes)
+{
+    return checked_for_cpu(what, address, bytes, false);
 }
 
 struct pash_address pash_checked_writable(const char *what, const volatile void *address,
                                           size_t bytes)
 {
-    const struct pash_address resolved = pash_checked_symmetric(what, address, bytes);
-    if (PASH_UNLIKELY(resolved.segment == PASH_SEGMENT_CONSTANT))
-        pash_fatal("%s %p is read-only; a variable that is written must not be const", what,
-                   (const void *)address);
-    return resolved;
+    return checked_for_cpu(what, address, bytes, true);
+}
+
+void pash_check_watchable(const char *what, const volatile void *address, size_t bytes)
+{
+    struct pash_address resolved;
+    if (pash_resolve(address, bytes, &resolved) ? pash_segment_is_space(resolved.segment)
+                                                : !pash_regions_hold(address, bytes))
+        (void)pash_checked_symmetric(what, address, bytes);
 }
 
 void pash_check_aligned(const char *what, const volatile void *address, size_t alignment)
@@ -71,15 +98,33 @@ struct pash_address pash_checked_word(const char *what, const volatile void *add
 {
     const struct pash_address resolved = pash_checked_writable(what, address, bytes);
     pash_check_aligned(what, address, bytes);
+    if (PASH_UNLIKELY(pash_segment_is_space(resolved.segment)) &&
+        !pash_segment_keeps_alignment(resolved.segment, bytes))
+        pash_fatal("%s %p is misaligned on some PE; align the buffer of its space to %zu bytes on "
+                   "every member",
+                   what, (const void *)address, bytes);
     return resolved;
 }
 
 void pash_check_segment_on(struct pash_address address, int pe)
 {
-    if (PASH_UNLIKELY(!pash_job.one_image && !pash_segment_is_on(address.segment, pe)))
-        pash_fatal("static data is not symmetric with PE %d, which runs another executable; use "
-                   "memory from shmem_malloc",
+    const bool in_space = pash_segment_is_space(address.segment);
+    if (PASH_LIKELY(pash_job.one_image && !in_space) || pash_segment_is_on(address.segment, pe))
+        return;
+    if (in_space)
+        pash_fatal("the address is in a space that is not symmetric with PE %d, which is outside "
+                   "the space's team; use a member, or create the space on a wider team",
                    pe);
+    pash_fatal("static data is not symmetric with PE %d, which runs another executable; use "
+               "memory from shmem_malloc",
+               pe);
+}
+
+void pash_check_segment_covers(struct pash_address address, const struct pash_pe_set *pes)
+{
+    if (PASH_UNLIKELY(!pash_segment_covers(address.segment, pes)))
+        for (int i = 0; i < pes->size; i++)
+            pash_check_segment_on(address, pash_pe_set_at(pes, i));
 }
 
 void pash_check_buffer(const char *what, const void *address, size_t bytes)

@@ -15,6 +15,10 @@ size_t pash_checked_bytes(size_t count, size_t size);
 size_t pash_checked_span(const char *what, ptrdiff_t stride, size_t block, size_t blocks,
                          size_t size);
 
+/* For the remote end of a put or get, which alone may be device memory. */
+struct pash_address pash_checked_remote(const char *what, const volatile void *address,
+                                        size_t bytes, bool written);
+
 struct pash_address pash_checked_symmetric(const char *what, const volatile void *address,
                                            size_t bytes);
 
@@ -28,8 +32,13 @@ void pash_check_aligned(const char *what, const volatile void *address, size_t a
 /* Writable, and aligned to its size. */
 struct pash_address pash_checked_word(const char *what, const volatile void *address, size_t bytes);
 
+/* For words to wait on: symmetric, or in one of this PE's regions. */
+void pash_check_watchable(const char *what, const volatile void *address, size_t bytes);
+
 /* Insists that a world PE has the segment. */
 void pash_check_segment_on(struct pash_address address, int pe);
+/* The same for every member of a collective. */
+void pash_check_segment_covers(struct pash_address address, const struct pash_pe_set *pes);
 
 /* A local buffer may be NULL only if it is empty. */
 void pash_check_buffer(const char *what, const void *address, size_t bytes);

@@ -2,7 +2,10 @@
 
 #include "core/control.h"
 #include "core/job.h"
+#include "core/parts.h"
 #include "core/service.h"
+#include "core/shared_files.h"
+#include "core/space.h"
 #include "core/wait.h"
 #include "transports/shm/apply.h"
 
@@ -24,51 +27,74 @@ static void await_and_advance(struct pash_mailbox *mailbox, uint32_t from, uint3
     pash_wait_end(&waiter);
 }
 
-/* `part` is strided, but for an atomic, and its blocks fit the mailbox when packed. */
-static void relay_part(const struct pash_op *part)
+static struct pash_mailbox *claim_mailbox(int pe)
 {
-    struct pash_mailbox *mailbox = &pash_control_of(part->pe)->mailbox;
-
+    struct pash_mailbox *mailbox = &pash_control_of(pe)->mailbox;
     await_and_advance(mailbox, EMPTY, FILLING);
+    return mailbox;
+}
+
+static int have_served(struct pash_mailbox *mailbox, int pe)
+{
+    atomic_store(&mailbox->state, POSTED);
+    pash_service_wake(pe);
+    await_and_advance(mailbox, SERVED, FILLING);
+    return mailbox->error;
+}
+
+/* `part` is strided, but for an atomic, and its blocks fit the mailbox when packed. */
+static int relay_part(const struct pash_op *part)
+{
+    struct pash_mailbox *mailbox = claim_mailbox(part->pe);
+    mailbox->asks_for_file = false;
     mailbox->op = *part;
     if (part->kind == PASH_OP_PUT)
         pash_copy_strided(mailbox->data, part->bytes, part->local, part->local_stride, part->bytes,
                           part->blocks);
-    atomic_store(&mailbox->state, POSTED);
-    pash_service_wake(part->pe);
 
-    await_and_advance(mailbox, SERVED, FILLING);
-    if (part->kind == PASH_OP_GET)
+    const int error = have_served(mailbox, part->pe);
+    if (!error && part->kind == PASH_OP_GET)
         pash_copy_strided(part->local, part->local_stride, mailbox->data, part->bytes, part->bytes,
                           part->blocks);
-    else if (part->kind == PASH_OP_ATOMIC && part->local)
+    else if (!error && part->kind == PASH_OP_ATOMIC && part->local)
         pash_copy(part->local, mailbox->data, part->bytes);
     atomic_store(&mailbox->state, EMPTY);
+    return error;
 }
 
-void pash_relay(const struct pash_op *op)
+int pash_relay(const struct pash_op *op)
 {
-    if (op->kind == PASH_OP_ATOMIC) {
-        relay_part(op);
-        return;
-    }
-    const size_t room = sizeof((struct pash_mailbox *)NULL)->data;
-    const bool strided = op->flags & PASH_OP_STRIDED;
-    const size_t blocks = strided ? op->blocks : 1;
-    struct pash_op part = *op;
+    if (op->kind == PASH_OP_ATOMIC)
+        return relay_part(op);
+    struct pash_parts parts = {.whole = op, .room = sizeof((struct pash_mailbox *)NULL)->data};
+    struct pash_op part;
+    int error = 0;
+    while (!error && pash_next_part(&parts, &part))
+        error = relay_part(&part);
+    return error;
+}
 
-    part.flags = PASH_OP_STRIDED;
-    part.remote_stride = strided ? op->remote_stride : 0;
-    part.local_stride = strided ? op->local_stride : 0;
-    for (size_t block = 0; block < blocks; block += part.blocks) {
-        part.blocks = pash_min(blocks - block, pash_max(room / op->bytes, 1));
-        for (size_t done = 0; done < op->bytes; done += part.bytes) {
-            part.bytes = pash_min(op->bytes - done, room);
-            part.remote = pash_address_add(op->remote, block * part.remote_stride + done);
-            part.local = (char *)op->local + block * part.local_stride + done;
-            relay_part(&part);
-        }
-    }
+int pash_relay_ask_for_file(int pe, int file, uint64_t listener)
+{
+    struct pash_mailbox *mailbox = claim_mailbox(pe);
+    mailbox->asks_for_file = true;
+    mailbox->listener = listener;
+    mailbox->file = file;
+    const int error = have_served(mailbox, pe);
+    atomic_store(&mailbox->state, EMPTY);
+    return error;
+}
+
+static int apply_posted(struct pash_mailbox *mailbox)
+{
+    struct pash_op op = mailbox->op;
+    op.local = mailbox->data;
+    if (op.kind != PASH_OP_ATOMIC)
+        op.local_stride = op.bytes;
+    if (pash_segment_is_space(op.remote.segment))
+        return pash_space_apply(&op);
+    pash_apply(&op, pash_view(op.remote, pash_job.pe));
+    return 0;
 }
 
 void pash_relay_serve(void)
@@ -76,10 +102,8 @@ void pash_relay_serve(void)
     struct pash_mailbox *mailbox = &pash_own_control()->mailbox;
     if (!advance(mailbox, POSTED, SERVING))
         return;
-    struct pash_op op = mailbox->op;
-    op.local = mailbox->data;
-    if (op.kind != PASH_OP_ATOMIC)
-        op.local_stride = op.bytes;
-    pash_apply(&op, pash_view(op.remote, pash_job.pe));
+    mailbox->error = mailbox->asks_for_file
+                         ? pash_shared_file_give(mailbox->file, mailbox->listener)
+                         : apply_posted(mailbox);
     atomic_store(&mailbox->state, SERVED);
 }

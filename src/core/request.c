@@ -7,7 +7,6 @@ enum { MOST_SPARES = 4096 };
 
 struct pash_handles pash_requests = PASH_HANDLES_INIT(struct pash_request, 1 << 22);
 PASH_THREAD_LOCAL struct pash_spare_requests pash_spare_requests;
-struct pash_completion pash_unwatched;
 
 static pthread_key_t thread_exit;
 static bool has_thread_exit;
@@ -15,6 +14,7 @@ static bool has_thread_exit;
 static pthread_mutex_t detached_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pash_request *oldest_detached;
 static struct pash_request *newest_detached;
+static atomic_bool detached_failed;
 
 struct pash_request *pash_request_take_slot(void)
 {
@@ -55,9 +55,8 @@ void pash_request_make_room(struct pash_request *request)
 
 static void finish_unwatched(struct pash_request *request)
 {
-    const int error = pash_request_finish(request);
-    if (error)
-        pash_unwatched.error = error;
+    if (pash_request_finish(request))
+        detached_failed = true;
 }
 
 static void append_detached(struct pash_request *request)
@@ -117,7 +116,6 @@ void pash_requests_clear(void)
     }
     for (struct pash_request *request; (request = take_detached());)
         abandon(request);
-    pash_wait_for(&pash_unwatched);
 
     if (dropped == 1)
         pash_warn("1 request, from %s, was dropped: it was never completed or detached; call "
@@ -127,7 +125,7 @@ void pash_requests_clear(void)
         pash_warn("%zu requests, one of them from %s, were dropped: they were never completed or "
                   "detached; call shmemx_req_wait or shmemx_req_detach on every request",
                   dropped, routine);
-    if (atomic_exchange(&pash_unwatched.error, 0))
+    if (atomic_exchange(&detached_failed, false))
         pash_warn("an operation on a slice failed, probably since its region had been released, "
                   "and no request was there to say so; pass a request and wait for it");
 }

@@ -28,9 +28,6 @@ struct pash_spare_requests {
 extern PASH_HIDDEN struct pash_handles pash_requests;
 extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_spare_requests pash_spare_requests;
 
-/* The completion of fallible operations that have no request. */
-extern PASH_HIDDEN struct pash_completion pash_unwatched;
-
 struct pash_request *pash_request_take_slot(void);
 void pash_request_make_room(struct pash_request *request);
 

@@ -2,13 +2,38 @@
 
 #include "core/job.h"
 #include "core/progress.h"
+#include "core/region.h"
 #include "core/relay.h"
 #include "core/segment.h"
+#include "core/space.h"
+#include "core/staging.h"
 #include "core/wait.h"
 #include "transports/shm/apply.h"
+#include "util/error.h"
 #include "util/settings.h"
 
+#include <errno.h>
+#include <string.h>
+
 bool pash_native_atomics;
+
+static void apply_to_space_or_region(const struct pash_op *op)
+{
+    const int error =
+        pash_segment_is_space(op->remote.segment) ? pash_space_apply(op) : pash_region_apply(op);
+    if (!error)
+        return;
+    if (op->flags & PASH_OP_FALLIBLE)
+        op->completion->error = error;
+    else if (error == ESTALE)
+        pash_fatal("an operation on PE %d outlived its space; quiet every context that uses a "
+                   "space before shmemx_space_destroy",
+                   op->pe);
+    else
+        pash_fatal("cannot copy %zu bytes between %p and the space on PE %d: %s; both buffers "
+                   "must stay mapped",
+                   op->bytes, op->local, op->pe, strerror(error));
+}
 
 /* False if only the network reaches the memory. */
 static bool apply_data(const struct pash_op *op)
@@ -16,11 +41,15 @@ static bool apply_data(const struct pash_op *op)
     if (op->kind == PASH_OP_ATOMIC && pash_native_atomics && !(op->flags & PASH_OP_CPU_ATOMIC) &&
         op->remote.segment != PASH_SEGMENT_CONSTANT)
         return false;
+    if (PASH_UNLIKELY(op->remote.segment >= PASH_FIXED_SEGMENTS)) {
+        apply_to_space_or_region(op);
+        return true;
+    }
     void *target = pash_view(op->remote, op->pe);
     if (target)
         pash_apply(op, target);
     else if (pash_is_neighbour(op->pe))
-        pash_relay(op);
+        (void)pash_relay(op); /* these segments never go */
     else
         return false;
     return true;
@@ -46,6 +75,14 @@ bool pash_apply_on_host(struct pash_op *op)
 }
 
 void pash_post(struct pash_ctx *ctx, struct pash_op *op)
+{
+    if (PASH_UNLIKELY(atomic_load_explicit(&pash_cuda_spaces, memory_order_relaxed)) &&
+        pash_post_with_gpu(ctx, op))
+        return;
+    pash_post_plain(ctx, op);
+}
+
+void pash_post_plain(struct pash_ctx *ctx, struct pash_op *op)
 {
     if (!pash_settings.delay.is_set && pash_apply_on_host(op))
         return;

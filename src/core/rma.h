@@ -16,6 +16,8 @@ bool pash_apply_on_host(struct pash_op *op);
 
 /* Starts any operation, waiting only for room in the transport. It may change `op`. */
 void pash_post(struct pash_ctx *ctx, struct pash_op *op);
+/* The same, when `op->local` is known to need no staging. */
+void pash_post_plain(struct pash_ctx *ctx, struct pash_op *op);
 /* Also waits until `op->local` is free again. */
 void pash_post_and_wait(struct pash_ctx *ctx, struct pash_op *op);
 

@@ -37,11 +37,28 @@ static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
-static bool is_same_user(int link)
+/* `process` may be NULL. */
+static bool is_same_user(int link, pid_t *process)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    return getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    if (getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid())
+        return false;
+    if (process)
+        *process = peer.pid;
+    return true;
+}
+
+static int accept_same_user(int listener, int *link, pid_t *process)
+{
+    for (;;) {
+        *link = (int)TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+        if (*link < 0)
+            return errno;
+        if (is_same_user(*link, process))
+            return 0;
+        (void)close(*link);
+    }
 }
 
 static int send_batch(int link, int first, const int *descriptors, int count)
@@ -113,15 +130,12 @@ int pash_shm_listen(uint64_t name, int *listener)
 static int gather(int listener, int members, int *links, int *descriptors)
 {
     for (int joined = 1; joined < members;) {
-        const int link = (int)TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
-        if (link < 0)
-            return errno;
-        if (!is_same_user(link)) {
-            (void)close(link);
-            continue;
-        }
+        int link = -1;
+        int error = accept_same_user(listener, &link, NULL);
+        if (error)
+            return error;
         struct batch batch;
-        const int error = receive_batch(link, &batch);
+        error = receive_batch(link, &batch);
         const int member = batch.first;
         if (error || batch.count != 1 || member < 1 || member >= members || links[member] >= 0) {
             close_all(batch.descriptors, batch.count);
@@ -200,24 +214,59 @@ static int take_batches(int link, int members, pash_shm_receiver *receive, void 
     return error;
 }
 
-int pash_shm_join(uint64_t name, int member, int members, int own, pash_shm_receiver *receive,
-                  void *argument)
+static int connect_to(uint64_t name, int *link)
 {
     struct sockaddr_un address;
     const socklen_t length = address_of(name, &address);
-    const int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     int error = 0;
 
-    if (link < 0)
+    *link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (*link < 0)
         return errno;
-    if (TEMP_FAILURE_RETRY(connect(link, (struct sockaddr *)&address, length)) != 0)
+    if (TEMP_FAILURE_RETRY(connect(*link, (struct sockaddr *)&address, length)) != 0)
         error = errno;
-    else if (!is_same_user(link))
+    else if (!is_same_user(*link, NULL))
         error = EACCES;
-    if (!error)
-        error = send_batch(link, member, &own, 1);
+    if (error)
+        (void)close(*link);
+    return error;
+}
+
+int pash_shm_join(uint64_t name, int member, int members, int own, pash_shm_receiver *receive,
+                  void *argument)
+{
+    int link = -1;
+    int error = connect_to(name, &link);
+    if (error)
+        return error;
+    error = send_batch(link, member, &own, 1);
     if (!error)
         error = take_batches(link, members, receive, argument);
     (void)close(link);
+    return error;
+}
+
+int pash_shm_give(uint64_t name, int descriptor)
+{
+    int link = -1;
+    int error = connect_to(name, &link);
+    if (error)
+        return error;
+    error = send_batch(link, 0, &descriptor, descriptor >= 0);
+    (void)close(link);
+    return error;
+}
+
+int pash_shm_take(int listener, int *descriptor, pid_t *giver)
+{
+    struct batch batch;
+    int link = -1;
+    int error = accept_same_user(listener, &link, giver);
+    if (error)
+        return error;
+    error = receive_batch(link, &batch);
+    (void)close(link);
+    *descriptor = batch.count > 0 ? batch.descriptors[0] : -1;
+    close_all(batch.descriptors + 1, batch.count - 1);
     return error;
 }

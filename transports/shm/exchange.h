@@ -5,6 +5,7 @@
 #define PASH_TRANSPORTS_SHM_EXCHANGE_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Called for each descriptor, which is closed afterwards. Returns 0 or an errno. */
 typedef int pash_shm_receiver(int index, int descriptor, void *argument);
@@ -18,5 +19,12 @@ int pash_shm_lead(int listener, int members, int own, int extra, pash_shm_receiv
                   void *argument);
 int pash_shm_join(uint64_t name, int member, int members, int own, pash_shm_receiver *receive,
                   void *argument);
+
+/* Between two PEs: gives a descriptor, or none for -1, to whoever listens under the name. This one
+ * does not wait for it to be taken. */
+int pash_shm_give(uint64_t name, int descriptor);
+/* Takes what has been given already. `giver` gets its process id as this process sees it, which is
+ * 0 from another namespace. */
+int pash_shm_take(int listener, int *descriptor, pid_t *giver);
 
 #endif

@@ -14,9 +14,12 @@ static int resolve_remote(struct pash_op *op, const void *symmetric)
                                                                      : SHMEMX_ERR_INVALID;
     if (writes && op->remote.segment == PASH_SEGMENT_CONSTANT)
         return SHMEMX_ERR_INVALID;
-    if (is_atomic && (uintptr_t)symmetric % op->bytes)
+    if (!is_atomic)
+        return 0;
+    if ((uintptr_t)symmetric % op->bytes ||
+        !pash_segment_keeps_alignment(op->remote.segment, op->bytes))
         return SHMEMX_ERR_INVALID;
-    return 0;
+    return pash_segment_is_device(op->remote.segment) ? SHMEMX_ERR_UNSUPPORTED : 0;
 }
 
 /* To the context's PEs from `first` on, `count` of them, wrapping round. */
@@ -30,10 +33,9 @@ static int start(struct pash_ctx *ctx, struct pash_op *op, const void *symmetric
     const int error = resolve_remote(op, symmetric);
     if (error)
         return error;
-    for (int i = 0; i < count; i++)
-        if (!pash_segment_is_on(op->remote.segment,
-                                pash_pe_set_at(&ctx->pes, count > 1 ? i : first)))
-            return SHMEMX_ERR_INVALID;
+    if (count > 1 ? !pash_segment_covers(op->remote.segment, &ctx->pes)
+                  : !pash_segment_is_on(op->remote.segment, pash_pe_set_at(&ctx->pes, first)))
+        return SHMEMX_ERR_INVALID;
 
     op->flags = atomic_load_explicit(&ctx->op_flags, memory_order_relaxed);
     if (req) {

@@ -1,0 +1,235 @@
+/* Spaces. Every member runs the same allocator on the same requests, and takes part in each
+ * agreement even when its own arguments are bad, so that a call fails on all members or on none. */
+#include "api/direct.h"
+#include "api/shmemx/finalize.h"
+#include "api/shmemx/results.h"
+#include "coll/team.h"
+#include "core/region.h"
+#include "core/rma.h"
+#include "core/space.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+_Static_assert(SHMEMX_SPACE_HOST == PASH_SPACE_HOST && SHMEMX_SPACE_USER == PASH_SPACE_USER &&
+                   SHMEMX_SPACE_CUDA == PASH_SPACE_DEVICE &&
+                   SHMEMX_SPACE_CUDA_MANAGED == PASH_SPACE_MANAGED &&
+                   SHMEMX_DEVICE_CPU == PASH_CU_DEVICE_CPU,
+               "these pass through unchanged");
+
+/* The inlined paths would have the CPU copy a local buffer that is on a GPU, so they are closed
+ * while there is a device space. */
+static void count_device_spaces(const struct pash_space *space, int change)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct pash_direct when_open;
+    static int count;
+    if (space->kind != PASH_SPACE_DEVICE)
+        return;
+
+    (void)pthread_mutex_lock(&lock);
+    if (count == 0)
+        when_open = pash_direct;
+    count += change;
+    __atomic_store_n(&pash_direct.rma_pes, count ? 0 : when_open.rma_pes, __ATOMIC_RELAXED);
+    __atomic_store_n(&pash_direct.atomic_pes, count ? 0 : when_open.atomic_pes, __ATOMIC_RELAXED);
+    (void)pthread_mutex_unlock(&lock);
+}
+
+/* If any member has failed, all get the same error. */
+static int agree_on_result(struct pash_team *team, int error, uint64_t *id)
+{
+    const int result = pash_result_of(error);
+    /* As unsigned numbers, SHMEMX_ERR_INVALID is the greatest and 0 the least. */
+    uint64_t values[] = {(uint32_t)result, *id};
+    pash_team_agree(team, values, PASH_COUNT(values));
+    *id = values[1];
+    return (int)(uint32_t)values[0];
+}
+
+static void tear_down(struct pash_team *team, struct pash_space *space)
+{
+    pash_space_disconnect(space);
+    pash_team_sync(team);
+    pash_space_free(space);
+}
+
+static int prepare(const struct pash_team *team, const shmemx_space_config_t *config,
+                   struct pash_space **space)
+{
+    if (!config || config->kind < 0 || config->kind >= PASH_SPACE_KINDS || config->size == 0)
+        return EINVAL;
+    return pash_space_prepare((enum pash_space_kind)config->kind, config->size, config->base,
+                              config->device, &team->group.pes, space);
+}
+
+int shmemx_space_create(shmem_team_t team, const shmemx_space_config_t *config,
+                        shmemx_space_h *space)
+{
+    PASH_ENTER_OR(SHMEMX_ERR_INVALID);
+    struct pash_team *members = pash_team_of((uintptr_t)team);
+    if (!members)
+        return SHMEMX_ERR_INVALID;
+
+    struct pash_space *made = NULL;
+    struct pash_space_card *cards = calloc((size_t)members->group.pes.size, sizeof *cards);
+    uint64_t id = pash_space_offer_id();
+    const int error = !space ? EINVAL : !cards ? ENOMEM : prepare(members, config, &made);
+    int result = agree_on_result(members, error, &id);
+    if (result || error) {
+        if (made)
+            pash_space_free(made);
+        free(cards);
+        return result;
+    }
+
+    made->team = (uintptr_t)team;
+    pash_group_share(pash_team_idle_group(members), cards, &made->card, sizeof *cards);
+    result = agree_on_result(members, pash_space_connect(made, id, cards), &id);
+    free(cards);
+    if (result) {
+        tear_down(members, made);
+        return result;
+    }
+    count_device_spaces(made, 1);
+    *space = (shmemx_space_h)id;
+    return 0;
+}
+
+/* False unless both the space and its team are alive. */
+static bool find(shmemx_space_h handle, struct pash_space **space, struct pash_team **team)
+{
+    *space = pash_space_of((uintptr_t)handle);
+    *team = *space ? pash_team_of((*space)->team) : NULL;
+    return *team;
+}
+
+/* A barrier that also finds whether each of two values is the same on every member. */
+static bool barrier_comparing(struct pash_team *team, uint64_t first, uint64_t second)
+{
+    uint64_t values[] = {first, ~first, second, ~second};
+    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    pash_team_agree(team, values, PASH_COUNT(values));
+    return values[0] == ~values[1] && values[2] == ~values[3];
+}
+
+/* These stand where an allocation has its alignment, which is a power of two. */
+enum { BAD_ALIGNMENT = 0, FREEING = 3, DESTROYING = 5 };
+
+int shmemx_space_destroy(shmemx_space_h space)
+{
+    PASH_ENTER_OR(SHMEMX_ERR_INVALID);
+    struct pash_space *found = NULL;
+    struct pash_team *team = NULL;
+    if (!find(space, &found, &team) || !barrier_comparing(team, found->id, DESTROYING))
+        return SHMEMX_ERR_INVALID;
+    count_device_spaces(found, -1);
+    tear_down(team, found);
+    return 0;
+}
+
+static void clear_block(const struct pash_space *space, size_t offset, size_t size)
+{
+    if (offset >= space->dirty_to)
+        return;
+    size = pash_min(size, space->dirty_to - offset);
+    if (space->kind == PASH_SPACE_DEVICE)
+        pash_gpu_zero(space->gpu, space->base + offset, size);
+    else
+        memset(space->base + offset, 0, size);
+}
+
+static void *allocate(shmemx_space_h handle, size_t size, size_t alignment, bool zeroed)
+{
+    PASH_SCOPE_OR(NULL);
+    struct pash_space *space = NULL;
+    struct pash_team *team = NULL;
+    size_t offset = 0;
+    if (!find(handle, &space, &team))
+        return NULL;
+    if (alignment & (alignment - 1))
+        alignment = BAD_ALIGNMENT;
+    /* The id is mixed in, since the members may have named different spaces of one team. */
+    if (!barrier_comparing(team, size ^ space->id, alignment)) {
+        if (team->group.rank == 0)
+            pash_warn("the members passed different spaces, sizes or alignments, and all get NULL; "
+                      "pass the same on every member");
+        return NULL;
+    }
+    if (size == 0 || alignment == BAD_ALIGNMENT || alignment > space->alignment ||
+        !pash_extents_alloc(&space->blocks, size, alignment, &offset))
+        return NULL;
+    if (zeroed) {
+        clear_block(space, offset, size);
+        pash_team_sync(team);
+    }
+    space->dirty_to = pash_max(space->dirty_to, offset + size);
+    return space->base + offset;
+}
+
+void *shmemx_space_malloc(shmemx_space_h space, size_t size)
+{
+    return PASH_CALL(allocate(space, size, 1, false));
+}
+
+void *shmemx_space_calloc(shmemx_space_h space, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        bytes = SIZE_MAX;
+    return PASH_CALL(allocate(space, bytes, 1, true));
+}
+
+void *shmemx_space_align(shmemx_space_h space, size_t alignment, size_t size)
+{
+    return PASH_CALL(allocate(space, size, alignment, false));
+}
+
+void shmemx_space_free(shmemx_space_h space, void *ptr)
+{
+    PASH_ENTER_OR();
+    struct pash_space *found = NULL;
+    struct pash_team *team = NULL;
+    if (!ptr)
+        return;
+    if (!find(space, &found, &team)) {
+        pash_warn("the space %p is invalid, so nothing is freed; it and its team must still exist",
+                  (void *)space);
+        return;
+    }
+    const size_t offset = (uintptr_t)ptr - (uintptr_t)found->base;
+    if (!barrier_comparing(team, offset ^ found->id, FREEING) ||
+        !pash_extents_free(&found->blocks, offset))
+        pash_warn("%p is not the same allocated block of the space on every member, so nothing is "
+                  "freed; pass a pointer that the space returned, once",
+                  ptr);
+}
+
+int shmemx_prefetch(const void *addr, size_t nbytes, int device, void *stream)
+{
+    PASH_NAME_CALL();
+    return pash_result_of(pash_gpu_prefetch(addr, nbytes, device, stream));
+}
+
+void pash_extensions_disconnect(bool exiting)
+{
+    if (exiting || !pash_space_next(NULL))
+        return;
+    /* A delayed operation may be using a neighbour's device memory on another thread. */
+    for (struct pash_ctx *ctx = NULL; (ctx = pash_handles_next(&pash_contexts, ctx));)
+        pash_quiet(ctx, PASH_EVERY_PE);
+    for (struct pash_space *space = NULL; (space = pash_space_next(space));)
+        pash_space_disconnect(space);
+}
+
+void pash_extensions_clear(bool exiting)
+{
+    pash_requests_clear();
+    if (exiting)
+        return;
+    pash_regions_clear();
+    for (struct pash_space *space = NULL; (space = pash_space_next(space));) {
+        count_device_spaces(space, -1);
+        pash_space_free(space);
+    }
+}

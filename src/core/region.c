@@ -1,0 +1,286 @@
+#include "core/region.h"
+
+#include "core/arena.h"
+#include "core/job.h"
+#include "core/progress.h"
+#include "core/rma.h"
+#include "core/segment.h"
+#include "core/shared_files.h"
+#include "core/user_memory.h"
+#include "core/wait.h"
+#include "transports/shm/apply.h"
+
+#include <errno.h>
+
+enum { SLOT_BITS = 18, SLOTS = 1 << SLOT_BITS };
+
+enum backing { PRIVATE, ARENA, SYMMETRIC };
+
+/* The table is a shared file. A neighbour pins a record for the length of each operation. Pinning
+ * and revoking are sequentially consistent: either the neighbour sees that the id has gone, or the
+ * owner sees the pin. */
+struct record {
+    _Alignas(PASH_CACHE_LINE) _Atomic uint64_t id; /* 0 unless peers may use it */
+    _Atomic uint32_t pins;
+    enum backing backing;
+    char *_Atomic base; /* in its owner */
+    _Atomic size_t size;
+    union {
+        struct pash_arena_place place;
+        struct pash_address home; /* in the heap or static data */
+    };
+
+    /* The owner's, under the lock. */
+    _Alignas(PASH_CACHE_LINE) uint64_t last_id;
+    uint64_t references;
+    pash_region_callback *callback;
+    void *argument;
+    struct record *next_free;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct record *first_free;
+static _Atomic size_t slots_used;
+
+static struct record *table_of(int pe)
+{
+    return (void *)pash_shared_file_view(pe, PASH_REGION_TABLE_FILE);
+}
+
+static struct record *own_record(uint64_t id)
+{
+    return &table_of(pash_job.pe)[id % SLOTS];
+}
+
+/* With a fresh `last_id`, or NULL. */
+static struct record *take_record(void)
+{
+    (void)pthread_mutex_lock(&lock);
+    struct record *record = first_free;
+    if (record) {
+        first_free = record->next_free;
+    } else if (slots_used < SLOTS &&
+               (slots_used > 0 ||
+                pash_shared_file_create(PASH_REGION_TABLE_FILE, SLOTS * sizeof *record, 1))) {
+        record = own_record(slots_used);
+        record->last_id = slots_used++;
+    }
+    if (record)
+        record->last_id += SLOTS;
+    (void)pthread_mutex_unlock(&lock);
+    return record;
+}
+
+static void give_back(struct record *record)
+{
+    (void)pthread_mutex_lock(&lock);
+    record->next_free = first_free;
+    first_free = record;
+    (void)pthread_mutex_unlock(&lock);
+}
+
+static int publish(struct record *record, char *base, size_t size, uint64_t *id)
+{
+    const struct pash_window window = {
+        .segment = record->last_id, .base = base, .size = size, .revocable = true};
+    if (pash_transport && pash_transport->expose(&window) != 0)
+        return ENOMEM;
+    record->base = base;
+    record->size = size;
+    record->id = *id = window.segment;
+    (void)pthread_mutex_lock(&lock);
+    record->references = 1;
+    (void)pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+int pash_region_alloc(size_t size, size_t alignment, void **base, uint64_t *id)
+{
+    struct record *record = take_record();
+    if (!record)
+        return ENOMEM;
+    record->backing = ARENA;
+    char *block = pash_arena_alloc(size, alignment, 1, &record->place);
+    const int error = block ? publish(record, block, size, id) : ENOMEM;
+    if (!error) {
+        *base = block;
+        return 0;
+    }
+    if (block)
+        pash_arena_free(record->place, size);
+    give_back(record);
+    return error;
+}
+
+int pash_region_register(void *base, size_t size, pash_region_callback *callback, void *argument,
+                         uint64_t *id)
+{
+    struct pash_address home = {0, 0};
+    const bool is_symmetric = pash_resolve(base, size, &home);
+    if (is_symmetric && pash_segment_is_device(home.segment))
+        return ENOTSUP;
+    int error = pash_user_memory_check(base, size);
+    if (error)
+        return error;
+
+    struct record *record = take_record();
+    if (!record)
+        return ENOMEM;
+    record->backing = is_symmetric && home.segment < PASH_SEGMENT_CONTROL ? SYMMETRIC : PRIVATE;
+    record->home = home;
+    record->callback = callback;
+    record->argument = argument;
+    error = publish(record, base, size, id);
+    if (error)
+        give_back(record);
+    return error;
+}
+
+/* Under the lock. */
+static int check_live(uint64_t id)
+{
+    if (id < SLOTS || id % SLOTS >= slots_used || id > own_record(id)->last_id)
+        return EINVAL;
+    return id == own_record(id)->last_id && own_record(id)->references > 0 ? 0 : ESTALE;
+}
+
+int pash_region_retain(uint64_t id)
+{
+    (void)pthread_mutex_lock(&lock);
+    const int error = check_live(id);
+    if (!error)
+        own_record(id)->references++;
+    (void)pthread_mutex_unlock(&lock);
+    return error;
+}
+
+int pash_region_extent(uint64_t id, void **base, size_t *size)
+{
+    (void)pthread_mutex_lock(&lock);
+    const int error = check_live(id);
+    if (!error) {
+        *base = own_record(id)->base;
+        *size = own_record(id)->size;
+    }
+    (void)pthread_mutex_unlock(&lock);
+    return error;
+}
+
+static void revoke_and_drain(struct record *record)
+{
+    struct pash_completion withdrawal = {0};
+    /* The memory may be the local buffer of this PE's own transfers. */
+    if (pash_transport && !pash_transport->idle())
+        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    const uint64_t id = atomic_exchange(&record->id, 0);
+    if (pash_transport)
+        pash_transport->withdraw(id, &withdrawal);
+
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+    while (record->pins > 0 || !pash_completion_done(&withdrawal))
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+}
+
+static void destroy(struct record *record)
+{
+    revoke_and_drain(record);
+    if (record->backing == ARENA)
+        pash_arena_free(record->place, record->size);
+    else if (record->callback)
+        record->callback(record->base, record->argument);
+    give_back(record);
+}
+
+int pash_region_release(uint64_t id)
+{
+    (void)pthread_mutex_lock(&lock);
+    const int error = check_live(id);
+    const bool is_last = !error && --own_record(id)->references == 0;
+    (void)pthread_mutex_unlock(&lock);
+    if (is_last)
+        destroy(own_record(id));
+    return error;
+}
+
+void pash_regions_clear(void)
+{
+    for (size_t slot = 0; slot < slots_used; slot++) {
+        struct record *record = own_record(slot);
+        if (record->references > 0) {
+            record->references = 0;
+            destroy(record);
+        }
+    }
+}
+
+static bool pin(struct record *record, uint64_t id)
+{
+    /* Looking first keeps a stream of stale operations from holding up a release. */
+    if (record->id != id)
+        return false;
+    record->pins++;
+    if (record->id == id)
+        return true;
+    record->pins--;
+    return false;
+}
+
+static char *view_of(const struct record *record, int pe)
+{
+    if (pe == pash_job.pe)
+        return record->base;
+    if (record->backing == ARENA)
+        return pash_arena_view(pe, record->place);
+    if (record->backing == SYMMETRIC && pash_segment_is_on(record->home.segment, pe))
+        return pash_view(record->home, pe);
+    return NULL;
+}
+
+static int apply_pinned(const struct record *record, const struct pash_op *op)
+{
+    if (op->remote.offset > record->size || op->bytes > record->size - op->remote.offset)
+        return ERANGE;
+    char *view = view_of(record, op->pe);
+    if (!view)
+        return pash_user_memory_apply(op, (uintptr_t)record->base);
+    pash_apply(op, view + op->remote.offset);
+    return 0;
+}
+
+int pash_region_apply(const struct pash_op *op)
+{
+    struct record *table = table_of(op->pe);
+    if (!table)
+        return op->pe == pash_job.pe ? ESTALE : ENOMEM;
+    struct record *record = &table[op->remote.segment % SLOTS];
+    if (!pin(record, op->remote.segment))
+        return ESTALE;
+    const int error = apply_pinned(record, op);
+    record->pins--;
+    return error;
+}
+
+char *pash_region_base(uint64_t id)
+{
+    return own_record(id)->base;
+}
+
+bool pash_regions_hold(const volatile void *address, size_t bytes)
+{
+    /* A program tests the same word again and again. */
+    static _Atomic size_t last_found;
+    const size_t slots = slots_used;
+    const size_t first = atomic_load_explicit(&last_found, memory_order_relaxed);
+
+    for (size_t i = 0; i < slots; i++) {
+        const struct record *record = own_record((first + i) % slots);
+        const size_t offset = (uintptr_t)address - (uintptr_t)record->base;
+        const size_t size = record->size;
+        if (record->id && offset < size && bytes <= size - offset) {
+            atomic_store_explicit(&last_found, (first + i) % slots, memory_order_relaxed);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,273 @@
+#include "core/space.h"
+
+#include "core/job.h"
+#include "core/memory_file.h"
+#include "core/progress.h"
+#include "core/relay.h"
+#include "core/segment.h"
+#include "core/user_memory.h"
+#include "core/wait.h"
+#include "transports/shm/apply.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SPACES = 1024 };
+
+atomic_uint pash_cuda_spaces;
+
+static struct pash_space spaces[MOST_SPACES];
+static atomic_size_t slots_used;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct pash_space *pash_space_of(uint64_t id)
+{
+    for (size_t i = 0; i < slots_used && id; i++)
+        if (spaces[i].id == id)
+            return &spaces[i];
+    return NULL;
+}
+
+struct pash_space *pash_space_next(const struct pash_space *space)
+{
+    for (size_t i = space ? (size_t)(space - spaces) + 1 : 0; i < slots_used; i++)
+        if (spaces[i].id)
+            return &spaces[i];
+    return NULL;
+}
+
+bool pash_space_resolve(const volatile void *address, size_t bytes, struct pash_address *resolved)
+{
+    for (size_t i = 0; i < slots_used; i++) {
+        const uint64_t id = spaces[i].id;
+        const size_t offset = (uintptr_t)address - (uintptr_t)spaces[i].base;
+        const size_t size = spaces[i].size;
+        /* Another thread may have given the slot to a new space since we read the id. */
+        if (id && offset < size && bytes <= size - offset && spaces[i].id == id) {
+            *resolved = (struct pash_address){id, offset};
+            return true;
+        }
+    }
+    return false;
+}
+
+char *pash_space_view(const struct pash_space *space, int pe)
+{
+    return pash_is_neighbour(pe) ? space->neighbours[pash_job.peers[pe].local_rank].view : NULL;
+}
+
+int pash_space_apply(const struct pash_op *op)
+{
+    const struct pash_space *space = pash_space_of(op->remote.segment);
+    if (!space)
+        return ESTALE;
+    const struct pash_space_neighbour *neighbour =
+        &space->neighbours[pash_job.peers[op->pe].local_rank];
+    char *view = neighbour->view;
+    /* The kernel cannot copy CUDA's memory between processes. */
+    if (!view)
+        return space->gpu ? pash_relay(op) : pash_user_memory_apply(op, neighbour->base);
+    if (space->kind == PASH_SPACE_DEVICE)
+        pash_gpu_apply(space->gpu, op, view + op->remote.offset);
+    else
+        pash_apply(op, view + op->remote.offset);
+    return 0;
+}
+
+uint64_t pash_space_offer_id(void)
+{
+    static _Atomic uint64_t offers;
+    return PASH_SEGMENT_SPACE_BIT | (offers++ * (uint64_t)pash_job.npes + (uint64_t)pash_job.pe);
+}
+
+static struct pash_space *take_slot(void)
+{
+    struct pash_space *space = spaces;
+    (void)pthread_mutex_lock(&lock);
+    while (space < spaces + MOST_SPACES && space->is_taken)
+        space++;
+    if (space < spaces + MOST_SPACES) {
+        space->is_taken = true;
+        slots_used = pash_max(slots_used, (size_t)(space - spaces) + 1);
+    } else {
+        space = NULL;
+    }
+    (void)pthread_mutex_unlock(&lock);
+    return space;
+}
+
+static bool overlap(const char *first, size_t first_size, const char *second, size_t second_size)
+{
+    return (uintptr_t)first < (uintptr_t)second + second_size &&
+           (uintptr_t)second < (uintptr_t)first + first_size;
+}
+
+/* An address must stand for one place on each PE. So the buffer is either apart from all symmetric
+ * memory, or within the heap or static data, where it is reached as part of those. */
+static int adopt(struct pash_space *space, char *base)
+{
+    struct pash_space_card *card = &space->card;
+    const int error = pash_user_memory_check(base, card->size);
+    if (error)
+        return error == ERANGE ? ENOMEM : error;
+    for (const struct pash_space *other = NULL; (other = pash_space_next(other));)
+        if (overlap(base, card->size, other->base, other->size))
+            return EINVAL;
+    card->is_symmetric = pash_resolve(base, card->size, &card->home);
+    if (card->is_symmetric && !pash_segment_covers(card->home.segment, &space->pes))
+        return EINVAL;
+    for (size_t id = 0; id <= PASH_SEGMENT_CONTROL && !card->is_symmetric; id++)
+        if (overlap(base, card->size, pash_segments[id].base, pash_segments[id].size))
+            return EINVAL;
+    space->base = base;
+    return 0;
+}
+
+static int allocate_on_host(struct pash_space *space)
+{
+    int members_here = 0;
+    for (int i = 0; i < space->pes.size; i++)
+        members_here += pash_is_neighbour(pash_pe_set_at(&space->pes, i));
+    space->base =
+        pash_arena_alloc(space->card.size, PASH_HUGE_PAGE, members_here, &space->card.place);
+    space->dirty_to = 0;
+    return space->base ? 0 : ENOMEM;
+}
+
+static int allocate_on_gpu(struct pash_space *space, int ordinal)
+{
+    char *block = NULL;
+    int error = pash_gpu_open(ordinal, &space->gpu);
+    if (!error)
+        error =
+            pash_gpu_alloc(space->gpu, space->card.size, space->kind == PASH_SPACE_MANAGED, &block);
+    space->base = block;
+    if (!error && space->kind == PASH_SPACE_DEVICE && pash_job.local_count > 1)
+        space->card.is_exported = pash_gpu_export(space->gpu, block, &space->card.handle);
+    return error;
+}
+
+int pash_space_prepare(enum pash_space_kind kind, size_t size, void *base, int ordinal,
+                       const struct pash_pe_set *pes, struct pash_space **space)
+{
+    struct pash_space *made = take_slot();
+    if (!made)
+        return ENOMEM;
+    made->base = NULL;
+    made->size = made->dirty_to = size;
+    made->pes = *pes;
+    made->gpu = NULL;
+    memset(&made->card, 0, sizeof made->card); /* its padding travels too */
+    made->kind = made->card.kind = kind;
+    made->card.size = size;
+    pash_extents_init(&made->blocks, size);
+
+    int error = ENOMEM;
+    made->neighbours = calloc((size_t)pash_job.local_count, sizeof *made->neighbours);
+    if (made->neighbours && kind == PASH_SPACE_USER)
+        error = adopt(made, base);
+    else if (made->neighbours)
+        error = kind == PASH_SPACE_HOST ? allocate_on_host(made) : allocate_on_gpu(made, ordinal);
+    if (error) {
+        pash_space_free(made);
+        return error;
+    }
+    made->card.base = (uintptr_t)made->base;
+    *space = made;
+    return 0;
+}
+
+static bool are_alike(const struct pash_space_card *a, const struct pash_space_card *b)
+{
+    return a->kind == b->kind && a->size == b->size && a->is_symmetric == b->is_symmetric &&
+           (!a->is_symmetric ||
+            (a->home.segment == b->home.segment && a->home.offset == b->home.offset));
+}
+
+static char *map_member(const struct pash_space *space, int pe, const struct pash_space_card *card)
+{
+    if (pe == pash_job.pe)
+        return space->base;
+    if (space->kind == PASH_SPACE_HOST)
+        return pash_arena_view(pe, card->place);
+    return card->is_exported ? pash_gpu_import(space->gpu, &card->handle) : NULL;
+}
+
+static int expose(const struct pash_space *space, uint64_t id)
+{
+    if (!pash_transport || space->card.is_symmetric)
+        return 0;
+    return pash_transport->expose(&(struct pash_window){
+        .segment = id,
+        .base = space->base,
+        .size = space->size,
+        .messages_only = space->kind == PASH_SPACE_MANAGED,
+        .device = space->kind == PASH_SPACE_DEVICE ? &space->gpu->device : NULL});
+}
+
+int pash_space_connect(struct pash_space *space, uint64_t id, const struct pash_space_card *cards)
+{
+    uintptr_t all_bases = 0;
+    space->skew = 0;
+    for (int rank = 0; rank < space->pes.size; rank++) {
+        if (!are_alike(&cards[rank], &cards[0]))
+            return EINVAL;
+        all_bases |= cards[rank].base;
+        space->skew |= cards[rank].base ^ cards[0].base;
+    }
+    space->alignment = all_bases & -all_bases;
+
+    for (int rank = 0; rank < space->pes.size; rank++) {
+        const int pe = pash_pe_set_at(&space->pes, rank);
+        if (!pash_is_neighbour(pe))
+            continue;
+        struct pash_space_neighbour *neighbour = &space->neighbours[pash_job.peers[pe].local_rank];
+        neighbour->base = cards[rank].base;
+        neighbour->view = map_member(space, pe, &cards[rank]);
+    }
+    if (expose(space, id) != 0)
+        return ENOMEM;
+    pash_cuda_spaces += space->gpu != NULL;
+    space->id = id;
+    return 0;
+}
+
+void pash_space_disconnect(struct pash_space *space)
+{
+    for (int i = 0; i < pash_job.local_count && space->kind == PASH_SPACE_DEVICE; i++) {
+        char *view =
+            i == pash_job.local_rank ? NULL : atomic_exchange(&space->neighbours[i].view, NULL);
+        if (view)
+            pash_gpu_close_import(space->gpu, view);
+    }
+}
+
+static void withdraw(struct pash_space *space)
+{
+    struct pash_completion withdrawal = {0};
+    if (pash_transport && !space->card.is_symmetric)
+        pash_transport->withdraw(space->id, &withdrawal);
+    pash_wait_for(&withdrawal);
+    space->id = 0;
+    pash_cuda_spaces -= space->gpu != NULL;
+}
+
+void pash_space_free(struct pash_space *space)
+{
+    if (space->id)
+        withdraw(space);
+    if (space->base && space->kind == PASH_SPACE_HOST)
+        pash_arena_free(space->card.place, space->size);
+    if (space->base && space->gpu)
+        pash_gpu_free(space->gpu, space->base);
+    if (space->gpu)
+        pash_gpu_close(space->gpu);
+    pash_extents_clear(&space->blocks);
+    free(space->neighbours);
+
+    (void)pthread_mutex_lock(&lock);
+    space->is_taken = false;
+    (void)pthread_mutex_unlock(&lock);
+}
