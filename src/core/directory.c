@@ -115,9 +115,10 @@ static void find_crowding(struct pash_directory *directory, struct machine *host
             add_to_machine(&hosts[i], hosts[i - 1].pes, &hosts[i - 1].cores);
         if (i + 1 < directory->hosts && hosts[i].id == hosts[i + 1].id)
             continue;
-        const bool crowded = hosts[i].pes > CPU_COUNT(&hosts[i].cores);
-        directory->any_crowded |= crowded;
-        directory->crowded |= crowded && hosts[i].id == own;
+        const int cores = CPU_COUNT(&hosts[i].cores);
+        directory->any_crowded |= hosts[i].pes > cores;
+        if (hosts[i].id == own)
+            directory->pes_per_core = (unsigned)((hosts[i].pes + cores - 1) / cores);
     }
 }
 
@@ -170,7 +171,8 @@ const struct pash_directory *pash_directory_open(int descriptor)
     pash_job.host = directory->peers[pash_job.pe].host;
     pash_job.hosts = directory->hosts;
     pash_job.host_leaders = leaders_in(directory);
-    pash_job.crowded = directory->crowded;
+    pash_job.pes_per_core = directory->pes_per_core;
+    pash_job.crowded = directory->pes_per_core > 1;
     pash_job.any_crowded = directory->any_crowded;
     pash_job.one_image = directory->one_image;
     return directory;

@@ -33,7 +33,7 @@ struct pash_directory {
     uint64_t job_token;
     size_t heap_limit;
     int hosts;
-    bool crowded;
+    unsigned pes_per_core;
     bool any_crowded;
     bool one_image;
     struct pash_peer peers[]; /* then the contacts, then the hosts' leaders */

@@ -122,14 +122,10 @@ size_t pash_heap_reserve(size_t offset)
     return limit;
 }
 
-void pash_heap_start(size_t limit)
+size_t pash_heap_start(size_t limit)
 {
     pash_extents_init(&blocks, limit);
-    const size_t size = size_to_reach(0);
-    const int error = open_neighbours(size);
-    if (error)
-        pash_fatal_errno("map the neighbours' heaps", error);
-    heap->size = size;
+    return heap->size = size_to_reach(0);
 }
 
 struct pash_extents *pash_heap_lock(void)

@@ -10,8 +10,9 @@
 
 /* Sizes the memory file and maps this PE's heap at `offset` in it. Returns how far it may grow. */
 size_t pash_heap_reserve(size_t offset);
-/* Once the neighbours' heaps are mapped, with the least of all PEs' limits. */
-void pash_heap_start(size_t limit);
+/* Takes the least of all PEs' limits. Returns how much of each neighbour's heap to open at first.
+ */
+size_t pash_heap_start(size_t limit);
 
 /* Only the thread in an allocation routine changes the blocks; others must hold the lock to look.
  */

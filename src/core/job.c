@@ -26,6 +26,10 @@ struct pash_job pash_job;
 struct start_up {
     struct pash_static_layout statics;
     const struct pash_directory *directory;
+    size_t first_chunk; /* of the heap */
+    char *room;         /* for the neighbours' memory files */
+    size_t room_size;
+    char *next_file;
 };
 
 static void meet_launcher(void)
@@ -85,25 +89,44 @@ static void open_own_segments(void)
     }
 }
 
+static size_t file_size_of(int pe, const struct start_up *start_up)
+{
+    return pash_contact_of(pe)->heap_offset +
+           pash_round_up(start_up->directory->heap_limit, PASH_HUGE_PAGE);
+}
+
+/* One reservation holds every neighbour's file, so that each costs two system calls. */
+static int read_directory(int descriptor, struct start_up *start_up)
+{
+    start_up->directory = pash_directory_open(descriptor);
+    if (!start_up->directory)
+        return errno;
+    start_up->first_chunk = pash_heap_start(start_up->directory->heap_limit);
+    for (int i = 0; i < pash_job.local_count; i++)
+        if (i != pash_job.local_rank)
+            start_up->room_size += file_size_of(pash_job.local_pes[i], start_up);
+    start_up->room = start_up->next_file =
+        pash_reserve_aligned(start_up->room_size, PASH_HUGE_PAGE);
+    return start_up->room ? 0 : errno;
+}
+
 static int map_neighbour(int local_rank, int descriptor, void *argument)
 {
     struct start_up *start_up = argument;
-    if (local_rank < 0) {
-        start_up->directory = pash_directory_open(descriptor);
-        return start_up->directory ? 0 : errno;
-    }
+    if (local_rank < 0)
+        return read_directory(descriptor, start_up);
     const int pe = pash_job.local_pes[local_rank];
     if (pe == pash_job.pe)
         return 0;
 
     const struct pash_contact *contact = pash_contact_of(pe);
-    char *file =
-        pash_map_aligned(descriptor, 0, contact->heap_offset + start_up->directory->heap_limit,
-                         PASH_HUGE_PAGE, PROT_NONE);
     const bool with_static = contact->shares_static && pash_segment_is_on(PASH_SEGMENT_STATIC, pe);
-    if (!file || mprotect(file, with_static ? start_up->statics.end : PASH_CONTROL_BYTES,
-                          PROT_READ | PROT_WRITE) != 0)
+    char *file = mmap(start_up->next_file, file_size_of(pe, start_up), PROT_NONE,
+                      MAP_SHARED | MAP_FIXED | MAP_NORESERVE, descriptor, 0);
+    if (file == MAP_FAILED ||
+        mprotect(file, contact->heap_offset + start_up->first_chunk, PROT_READ | PROT_WRITE) != 0)
         return errno;
+    start_up->next_file += file_size_of(pe, start_up);
     pash_segments[PASH_SEGMENT_CONTROL].views[pe] = file;
     pash_segments[PASH_SEGMENT_HEAP].views[pe] = file + contact->heap_offset;
     for (size_t i = 0; i < PASH_STATIC_SEGMENTS && with_static; i++)
@@ -163,7 +186,8 @@ void pash_job_start(uintptr_t world_team)
         pash_sleep(3 * PASH_SECOND);
     if (error)
         pash_fatal_errno("share memory with the other PEs of this host", error);
-    pash_heap_start(start_up.directory->heap_limit);
+    /* Dumping a hole would allocate it. */
+    (void)madvise(start_up.room, start_up.room_size, MADV_DONTDUMP);
 
     if (pash_transport) {
         peers.job_token = start_up.directory->job_token;

@@ -23,6 +23,7 @@ struct pash_job {
     const int *local_pes;          /* ascending */
     const int *host_leaders;       /* the lowest PE of each host */
     const struct pash_peer *peers; /* by PE; one copy a host */
+    unsigned pes_per_core;         /* on this machine, rounded up */
     bool crowded;                  /* this machine's PEs outnumber the cores that they share */
     bool any_crowded;              /* so on some machine; the same on every PE */
     bool one_image;                /* every PE runs the same executable */

@@ -83,7 +83,7 @@ int pash_memory_file_resize(size_t size)
     return ftruncate(descriptor, (off_t)size) == 0 ? 0 : errno;
 }
 
-char *pash_map_aligned(int file, size_t offset, size_t size, size_t alignment, int protection)
+char *pash_reserve_aligned(size_t size, size_t alignment)
 {
     size = pash_round_up(size, (size_t)getpagesize());
     char *room =
@@ -91,18 +91,25 @@ char *pash_map_aligned(int file, size_t offset, size_t size, size_t alignment, i
     if (room == MAP_FAILED)
         return NULL;
     const size_t before = pash_round_up((uintptr_t)room, alignment) - (uintptr_t)room;
-    char *start = room + before;
+    /* Should these fail, some address space is wasted. */
+    if (before)
+        (void)munmap(room, before);
+    (void)munmap(room + before + size, alignment - before);
+    return room + before;
+}
+
+char *pash_map_aligned(int file, size_t offset, size_t size, size_t alignment, int protection)
+{
+    char *start = pash_reserve_aligned(size, alignment);
+    if (!start)
+        return NULL;
     if (mmap(start, size, protection, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, file,
              (off_t)offset) == MAP_FAILED) {
         const int error = errno;
-        (void)munmap(room, size + alignment);
+        (void)munmap(start, size);
         errno = error;
         return NULL;
     }
-    /* Should these fail, some address space is wasted or a core dump is larger. */
-    if (before)
-        (void)munmap(room, before);
-    (void)munmap(start + size, alignment - before);
     (void)madvise(start, size, MADV_DONTDUMP);
     return start;
 }

@@ -19,8 +19,11 @@ int pash_memory_file_resize(size_t size);
 /* The largest file that this process may make. */
 size_t pash_file_size_limit(void);
 
-/* Maps part of a file at an address that is a multiple of `alignment`, leaving it out of core dumps
- * since dumping a hole would allocate it. NULL on failure, with errno set. */
+/* Inaccessible address space at a multiple of `alignment`. NULL on failure, with errno set. */
+char *pash_reserve_aligned(size_t size, size_t alignment);
+
+/* Maps part of a file there, leaving it out of core dumps since dumping a hole would allocate it.
+ */
 char *pash_map_aligned(int descriptor, size_t offset, size_t size, size_t alignment,
                        int protection);
 
