@@ -17,10 +17,10 @@ static void submit(struct pash_ctx *ctx, struct pash_op *op, bool blocking)
 static void set_ends(struct pash_op *op, void *dest, const void *source, size_t span)
 {
     if (op->kind == PASH_OP_PUT) {
-        op->remote = pash_checked_writable("dest", dest, span);
+        op->remote = pash_checked_remote("dest", dest, span, true);
         op->local = (void *)source;
     } else {
-        op->remote = pash_checked_symmetric("source", source, span);
+        op->remote = pash_checked_remote("source", source, span, false);
         op->local = dest;
     }
     pash_check_buffer(op->kind == PASH_OP_PUT ? "source" : "dest", op->local, op->bytes);

@@ -1,6 +1,7 @@
 /* Starting and ending the library, however the program does it. */
 #include "api/arguments.h"
 #include "api/direct.h"
+#include "api/shmemx/finalize.h"
 #include "api/untyped.h"
 #include "coll/team.h"
 #include "config.h"
@@ -103,8 +104,10 @@ static void initialize(int requested)
 
 static void finalize_last(bool exiting)
 {
+    pash_extensions_disconnect(exiting);
     pash_leave(exiting);
     pash_diag_finish();
+    pash_extensions_clear(exiting);
     pash_ctx_destroy_of_team(0);
     (void)pash_teams_clear();
     if (pash_settings.stats) {

@@ -62,7 +62,7 @@ static void check(const char *what, const struct pash_watch *watch)
     if (watch->count == 0)
         return;
     const size_t bytes = pash_checked_bytes(watch->count, watch->size);
-    (void)pash_checked_symmetric(what, watch->ivars, bytes);
+    pash_check_watchable(what, watch->ivars, bytes);
     pash_check_aligned(what, watch->ivars, watch->size);
     pash_check_buffer("cmp_values", watch->values, bytes);
 }
@@ -167,7 +167,8 @@ size_t pash_api_watch_some(const struct pash_watch *watch, bool blocking, size_t
 PASH_ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
 {
     PASH_ENTER();
-    (void)pash_checked_word("sig_addr", sig_addr, sizeof *sig_addr);
+    pash_check_watchable("sig_addr", sig_addr, sizeof *sig_addr);
+    pash_check_aligned("sig_addr", sig_addr, sizeof *sig_addr);
     /* Programs poll with this, so an unchanged value counts as a failed test. */
     static PASH_THREAD_LOCAL uint64_t last_seen;
     const uint64_t seen = load(&(struct pash_watch){.size = sizeof seen}, sig_addr, 0);

@@ -24,7 +24,7 @@ int pash_lock_home(struct pash_address lock)
 {
     return pash_job.one_image && lock.segment < PASH_FIXED_SEGMENTS
                ? (int)(lock.offset / sizeof(long) % (size_t)pash_job.npes)
-               : 0;
+               : pash_segment_first_pe(lock.segment);
 }
 
 static struct pash_address node_of(struct pash_address lock)
