@@ -120,7 +120,9 @@ no_declaration_leaks() {
     printf '#include <%s>\n' shmem.h shmemx.h pshmem.h >ours.c
     local file
     for file in base ours; do
-        clang -std=c11 -I"$PREFIX/include" -fsyntax-only -Xclang -ast-dump -fno-color-diagnostics $file.c |
+        # ccache, if it stands in for clang, would replay the dump of another file.
+        CCACHE_DISABLE=1 clang -std=c11 -I"$PREFIX/include" -fsyntax-only -Xclang -ast-dump \
+            -fno-color-diagnostics $file.c |
             sed -En "/^[|\`]-[A-Za-z]+Decl|EnumConstantDecl/ { s/ ('.*|definition)\$//; s/.* //; /^[A-Za-z_][A-Za-z0-9_]*\$/p }" |
             sort -u >$file
     done
