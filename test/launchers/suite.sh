@@ -1,0 +1,137 @@
+#!/bin/bash
+# oshrun, oshinfo, and jobs under each launcher.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+use_hosts 2
+# shellcheck source=test/launchers/jobs.sh
+. "$SUITE/jobs.sh"
+# shellcheck source=test/launchers/slurm.sh
+. "$SUITE/slurm.sh"
+# shellcheck source=test/launchers/tools.sh
+. "$SUITE/tools.sh"
+
+# Each of these sets STARTER and LAST_HOST for jobs.sh, and runs the test that it is given.
+on_two_hosts() {
+    need_hosts
+    LAST_HOST=h2
+    "$@"
+}
+
+oshrun_alone() {
+    STARTER=("$OSHRUN" -n 3) LAST_HOST=$HOSTNAME
+    "$@"
+}
+
+oshrun_through() {
+    need "$1"
+    STARTER=("$OSHRUN" --launcher "$1" --host "h1:2,h2:1")
+    on_two_hosts "${@:2}"
+}
+
+oshrun_mpirun() { oshrun_through mpirun.openmpi "$@"; }
+oshrun_prterun() { oshrun_through "$OMPI5/bin/prterun" "$@"; }
+oshrun_hydra() { oshrun_through mpiexec.hydra "$@"; }
+
+directly_under() {
+    need "$1"
+    STARTER=("$1" "$2" "h1:2,h2:1" -n 3)
+    on_two_hosts "${@:3}"
+}
+
+mpirun_alone() { OMPI_MCA_odls_base_sigkill_timeout=0 directly_under mpirun.openmpi --host "$@"; }
+prterun_alone() { directly_under "$OMPI5/bin/prterun" --host "$@"; }
+hydra_alone() { directly_under mpiexec.hydra -hosts "$@"; }
+
+in_allocation() {
+    have_slurm || skip "Slurm and munge are not installed, or there are no test hosts"
+    [[ -n $allocation ]] || fail "Slurm did not start: $(tail -n 5 "$slurm_directory"/*.log)"
+    local variable
+    for variable in $allocation; do export "${variable?}"; done
+    on_two_hosts "$@"
+}
+
+oshrun_srun() {
+    STARTER=("$OSHRUN" -n 3 -N 2)
+    in_allocation "$@"
+}
+
+srun_with() {
+    STARTER=(srun --mpi="$1" -n 3 --ntasks-per-node=2)
+    in_allocation "${@:2}"
+}
+
+oshrun_srun_pmi2() { SLURM_MPI_TYPE=pmi2 oshrun_srun "$@"; }
+srun_pmix() { srun_with pmix "$@"; }
+srun_pmi2() { srun_with pmi2 "$@"; }
+
+# laid_out 'HOST OF PE 0, OF PE 1 ...' FLAGS...: the layout is the same under every launcher.
+laid_out() {
+    run "${STARTER[@]:0:LAUNCHER_WORDS}" --tag-output "${@:2}" hostname
+    expect_status 0
+    [[ $(sort "$STDOUT" | cut -d' ' -f2 | xargs) == "$1" ]] || fail "the PEs are not on $1"
+}
+
+layouts_hold() {
+    LAUNCHER_WORDS=$1
+    printf '\xef\xbb\xbf# nodes\r\nh2\tslots=2\r\n\r\nh1:1\r\nh2' >hosts
+    laid_out 'h2 h2 h2 h1' --hostfile hosts
+    laid_out 'h1 h2 h1 h2 h1' -n 5 -H h1,h2 --map-by node
+    full || return 0
+    laid_out 'h1 h1 h1 h1 h2 h2 h2 h2' -n 8 --host h1:4,h2:4 --oversubscribe
+    laid_out 'h1 h1 h2 h2' -n 4 -hosts localhost,h2
+    laid_out 'h2 h1 h1' -n 1 -H h2 hostname : -n 2 -H h1
+}
+
+plain_srun_names_the_flag() {
+    run srun --mpi=none -n 2 "$(compile job.c)"
+    expect_failure
+    expect_stderr 'add --mpi=pmix or --mpi=pmi2'
+    reject_stdout 'PE 0 of 1'
+}
+
+# The script in the manual, as it stands there.
+batch_script_works() {
+    unset "${!SLURM_JOB@}"
+    sed -n '/^#!\/bin\/bash$/,/^```$/p' "$TOP/docs/launching.md" | sed '$d' >job.sh
+    cp "$(compile job.c)" app
+    PATH=$PREFIX/bin:$PATH run sbatch --wait --output=out job.sh
+    expect_status 0
+    expect_count 4 '^PE . of 4 on h[12] with 2$' out
+}
+
+check_tools
+check_supervised "oshrun" oshrun_alone thoroughly
+check_supervised "oshrun through mpirun" oshrun_mpirun thoroughly
+check_supervised "oshrun through prterun" oshrun_prterun
+check_supervised "oshrun through Hydra" oshrun_hydra
+for launcher in mpirun prterun hydra; do
+    check "oshrun through $launcher: layouts" "oshrun_$launcher" layouts_hold 3
+done
+check_direct mpirun mpirun_alone
+check_direct prterun prterun_alone
+check_direct Hydra hydra_alone
+
+check "MPI, then OpenSHMEM, under oshrun" oshrun_alone mpi_shares_the_job mpi shmem
+check "OpenSHMEM, then MPI, under oshrun" oshrun_alone mpi_shares_the_job shmem mpi
+check "MPI, then OpenSHMEM, under mpirun" mpirun_alone mpi_shares_the_job mpi mpi
+check "OpenSHMEM, then MPI, under mpirun" mpirun_alone mpi_shares_the_job shmem shmem
+check "MPI under oshrun through mpirun" oshrun_mpirun mpi_shares_the_job mpi shmem
+check "MPI under oshrun through prterun" oshrun_prterun mpi_shares_the_job shmem mpi
+
+# One allocation serves every test.
+allocation=
+if have_slurm && start_slurm; then
+    id=$(salloc --no-shell -N 2 -n 8 2>&1 | sed -n 's/.*Granted job allocation //p')
+    [[ -z $id ]] || allocation="SLURM_JOB_ID=$id SLURM_JOB_NUM_NODES=2"
+fi
+check_supervised "oshrun through srun" oshrun_srun
+check "oshrun through srun: layouts" oshrun_srun layouts_hold 1
+if full; then
+    check_supervised "oshrun through srun --mpi=pmi2" oshrun_srun_pmi2
+    check "MPI under oshrun through srun" oshrun_srun mpi_shares_the_job mpi shmem
+fi
+check_direct "srun --mpi=pmix" srun_pmix
+check_direct "srun --mpi=pmi2" srun_pmi2
+check "plain srun names the flag to add" in_allocation plain_srun_names_the_flag
+check "the manual's batch script" in_allocation batch_script_works
+if have_slurm; then stop_slurm; fi
