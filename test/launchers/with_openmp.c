@@ -1,4 +1,5 @@
-/* Each PE's OpenMP threads use the library at once, and say how many CPUs they have between them. */
+/* Each PE's OpenMP threads use the library at once, and say how many CPUs they have between them.
+ */
 #include "check.h"
 
 #include <omp.h>

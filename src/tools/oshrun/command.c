@@ -90,6 +90,10 @@ static void add_pe_command(struct pash_words *words, const struct pash_handover 
         pash_words_add(words, "--bind-to=%s", launcher_binds(job) ? "none" : options->bind_to);
     if (options->cores_per_pe)
         pash_words_add(words, "--cpus-per-proc=%d", options->cores_per_pe);
+    if (job->launcher.kind == PASH_LAUNCHER_SRUN)
+        pash_words_add(words, "--launcher=srun");
+    if (isatty(STDOUT_FILENO))
+        pash_words_add(words, "--interactive");
     if (options->report_bindings)
         pash_words_add(words, "--report-bindings");
     if (options->tag_output)
@@ -139,9 +143,9 @@ static char *list_hosts(const struct pash_placement *placement, int first, int e
 /* Open MPI passes on only the variables that it is told to. */
 static void add_exports(struct pash_words *words, const struct pash_options *options)
 {
-    static const char *const prefixes[] = {"SHMEM_", "SMA_", "PASHMINA_",
-                                           "FI_",    "OMP_", "LD_LIBRARY_PATH="};
+    static const char *const prefixes[] = {"SHMEM_", "SMA_", "FI_", "OMP_", "LD_LIBRARY_PATH="};
 
+    add_flag(words, "-x", pash_format(PASH_LIBRARY_PATH_VARIABLE));
     for (char **entry = environ; *entry; entry++)
         for (size_t i = 0; i < PASH_COUNT(prefixes); i++)
             if (pash_starts_with(*entry, prefixes[i]))
@@ -169,6 +173,10 @@ static void build_open_mpi(struct pash_command *command, const struct pash_hando
     const struct pash_options *const options = job->options;
     struct pash_words *const words = &command->words;
 
+    const char *const library_path = getenv("LD_LIBRARY_PATH");
+
+    pash_words_add(&command->settings, PASH_LIBRARY_PATH_VARIABLE "=%s",
+                   library_path ? library_path : "");
     /* Otherwise a failed job lingers for seconds, and _exit after shmem_finalize is a failure. */
     if (job->launcher.kind == PASH_LAUNCHER_MPIRUN) {
         suggest(command, "OMPI_MCA_odls_base_sigkill_timeout", "0");
@@ -239,7 +247,6 @@ static void build_srun(struct pash_command *command, const struct pash_handover 
     const int batch_cpus =
         pash_environment_number((const char *const[]){"SLURM_CPUS_PER_TASK", NULL});
 
-    suggest(command, "PASHMINA_SIGNALS_REACH_PES", "1");
     /* Every Slurm has pmi2, but an Open MPI in the same program needs pmix. */
     if (!chosen_mpi || strcmp(chosen_mpi, "none") == 0)
         pash_words_add(words, "--mpi=%s", pash_srun_has_pmix(job->launcher.path) ? "pmix" : "pmi2");

@@ -80,15 +80,17 @@ static const char *library_directory(void)
     return directory && !pash_starts_with(directory, "/usr/lib") ? directory : NULL;
 }
 
-static void add_library_path(struct pash_words *environment)
+static void add_library_path(struct pash_words *environment, const struct pash_options *options)
 {
+    const char *const original = options->as_pe ? getenv(PASH_LIBRARY_PATH_VARIABLE) : NULL;
+    const char *const path = original ? original : getenv("LD_LIBRARY_PATH");
     const char *const directory = library_directory();
-    const char *const path = getenv("LD_LIBRARY_PATH");
 
-    if (!directory)
+    if (!directory && !original)
         return;
-    char *const assignment = pash_format("LD_LIBRARY_PATH=%s%s%s", path ? path : "",
-                                         path && *path ? ":" : "", directory);
+    char *const assignment =
+        pash_format("LD_LIBRARY_PATH=%s%s%s", path ? path : "",
+                    path && *path && directory ? ":" : "", directory ? directory : "");
     pash_environment_put(environment, assignment);
     free(assignment);
 }
@@ -101,7 +103,7 @@ struct pash_words pash_environment_of(const struct pash_options *options,
     for (char **entry = environ; *entry; entry++)
         if (options->as_pe || !describes_another_job(*entry))
             pash_words_add(&environment, "%s", *entry);
-    add_library_path(&environment);
+    add_library_path(&environment, options);
     add_open_mpi_settings(&environment, options);
     for (size_t i = 0; i < options->environment.count; i++)
         pash_environment_put(&environment, options->environment.items[i]);

@@ -4,6 +4,10 @@
 
 #include "tools/oshrun/options.h"
 
+/* The first oshrun's LD_LIBRARY_PATH. On other hosts, Open MPI's launchers put their own libraries
+ * in front of it, so that hosts would load different versions of libfabric. */
+#define PASH_LIBRARY_PATH_VARIABLE "PASHMINA_LIBRARY_PATH"
+
 const char *pash_environment_get(char *const *environment, const char *name);
 
 /* Adds NAME=VALUE, replacing any earlier value. */

@@ -238,14 +238,14 @@ int pash_hand_over(const struct pash_options *options, const struct pash_placeme
         (void)snprintf(mark, sizeof mark, PASH_NO_MARK);
     else
         (void)snprintf(mark, sizeof mark, "oshrun-%" PRIx64, pash_now());
-    if (isatty(STDOUT_FILENO) && setenv("PASHMINA_INTERACTIVE", "1", 1) != 0)
-        pash_fatal_errno("set the launcher's variables", errno);
     command = pash_command_for(&job);
     if (!options->dry_run)
         return watch(&job, &command);
 
-    for (size_t i = 0; i < command.settings.count; i++)
-        (void)printf("%s ", command.settings.items[i]);
-    pash_words_print(&command.words, stdout);
+    if (command.settings.count) {
+        (void)fputs("env ", stdout);
+        pash_words_print(&command.settings, ' ', stdout);
+    }
+    pash_words_print(&command.words, '\n', stdout);
     return EXIT_SUCCESS;
 }

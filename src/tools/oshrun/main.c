@@ -77,7 +77,7 @@ static void print_local_plan(const struct pash_options *options)
     for (size_t i = 0; i < options->program_count; i++) {
         (void)printf("%s -n %d ", i ? "    :" : "oshrun --launcher local",
                      options->programs[i].count);
-        pash_words_print(&options->programs[i].command, stdout);
+        pash_words_print(&options->programs[i].command, '\n', stdout);
     }
 }
 

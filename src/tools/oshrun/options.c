@@ -26,6 +26,7 @@ enum action {
     ROUND_ROBIN,
     DIRECTORY,
     TAG_OUTPUT,
+    INTERACTIVE,
     CHECK,
     TIMEOUT,
     PROFILE,
@@ -64,6 +65,7 @@ static const struct flag flags[] = {
     {"-env", PROGRAM_VARIABLE, "NAME VALUE", "The same, for this program alone."},
     {"--wdir -wd", DIRECTORY, "DIRECTORY", "Start the PEs there."},
     {"--tag-output -l -prepend-rank --label", TAG_OUTPUT, "", "Start each line of output with [PE]."},
+    {"--interactive", INTERACTIVE, "", "Show PE 0's unfinished lines, as on a terminal."},
     {"--check", CHECK, "", "Look for overruns, mismatched collectives and deadlock."},
     {"--timeout", TIMEOUT, "SECONDS", "After this long, say where each PE is and exit with 124."},
     {"--profile", PROFILE, "", "Profile the job into pashmina-profile.json, or --profile=FILE."},
@@ -324,6 +326,9 @@ static bool apply(struct pash_options *options, enum action action, const struct
         break;
     case TAG_OUTPUT:
         options->tag_output = true;
+        break;
+    case INTERACTIVE:
+        options->interactive = true;
         break;
     case CHECK:
         pash_words_add(&options->environment, "SHMEM_CHECK=1");

@@ -42,6 +42,7 @@ struct pash_options {
 
     double timeout;
     bool tag_output;
+    bool interactive; /* show PE 0's prompts, though its output is no terminal */
     bool dry_run;
     bool help;
     bool version;

@@ -100,8 +100,8 @@ static void start_pe(struct supervisor *self, int index)
                                   self->local_count),
         .takes_input = rank == 0,
         .errors = is_direct ? -1 : pash_output_add(STDERR_FILENO, style)};
-    style.prompts = rank == 0 && (options->as_pe ? getenv("PASHMINA_INTERACTIVE") != NULL
-                                                 : isatty(STDOUT_FILENO));
+    style.prompts =
+        rank == 0 && (options->interactive || (!options->as_pe && isatty(STDOUT_FILENO)));
     plan.output = is_direct ? -1 : pash_output_add(STDOUT_FILENO, style);
     if (options->report_bindings)
         report_binding(rank, plan.cpus);
@@ -126,7 +126,8 @@ static void signal_all(const struct supervisor *self, int number, bool from_term
 static void pass_on(const struct supervisor *self, int number)
 {
     /* Slurm signals every process of a step itself. */
-    if (self->options->as_pe && getenv("PASHMINA_SIGNALS_REACH_PES"))
+    if (self->options->as_pe && self->options->launcher &&
+        strcmp(self->options->launcher, "srun") == 0)
         return;
     for (int i = 0; i < self->count; i++) {
         const pid_t pe = pash_links_pid(self->first + i);

@@ -70,7 +70,7 @@ static bool is_plain(char character, const char *punctuation)
     return isalnum((unsigned char)character) || strchr(punctuation, character);
 }
 
-void pash_words_print(const struct pash_words *words, FILE *out)
+void pash_words_print(const struct pash_words *words, char end, FILE *out)
 {
     for (size_t i = 0; i < words->count; i++) {
         const char *const word = words->items[i];
@@ -80,7 +80,7 @@ void pash_words_print(const struct pash_words *words, FILE *out)
         (void)fputs(quoted ? "'" : "", out);
         for (const char *at = word; *at; at++)
             (void)(*at == '\'' ? fputs("'\\''", out) : fputc(*at, out));
-        (void)fprintf(out, "%s%c", quoted ? "'" : "", i + 1 < words->count ? ' ' : '\n');
+        (void)fprintf(out, "%s%c", quoted ? "'" : "", i + 1 < words->count ? ' ' : end);
     }
 }
 

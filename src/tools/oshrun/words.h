@@ -22,7 +22,7 @@ char *pash_words_join(const struct pash_words *words, const char *separator);
 void pash_words_free(struct pash_words *words);
 
 /* Prints a command so that a shell would read back the same words. */
-void pash_words_print(const struct pash_words *words, FILE *out);
+void pash_words_print(const struct pash_words *words, char end, FILE *out);
 
 /* Launchers and their remote shells split, drop or take for their own such words as "a b", "", ":"
  * and "--mca". Escaped with %XX, any word passes through unharmed. */
