@@ -1,0 +1,169 @@
+/* libFuzzer's entry into everything that reads the network: headers, sequencing, records and
+ * replies. The input is messages, each after a byte that gives its length in words. Windows and
+ * landing places are blocks of their exact size, so that AddressSanitizer sees any access outside
+ * them. */
+#include "transports/ofi/batch.h"
+#include "transports/ofi/windows.h"
+#include "util/error.h"
+#include "util/settings.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REGION = PASH_FIXED_SEGMENTS, WINDOW = 250, FETCHED = 20 };
+
+struct pash_settings pash_settings = {.ofi_batch_memory = {true, 32 * PASH_KIB}};
+struct pash_fabric_traits pash_fabric = {.inject_size = SIZE_MAX, .receive_slots = 1};
+static jmp_buf rejected;
+
+/* Stand-ins for the rest of the library. */
+/* NOLINTBEGIN(readability-non-const-parameter) */
+void pash_fatal(const char *format, ...)
+{
+    longjmp(rejected, 1);
+}
+void pash_fatal_errno(const char *action, int error)
+{
+    abort();
+}
+void pash_warn(const char *format, ...) {}
+void pash_debug(const char *format, ...) {}
+void *pash_calloc(size_t count, size_t size)
+{
+    void *memory = calloc(count, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+fi_addr_t pash_address_resolve(const struct pash_peer_directory *directory, int pe,
+                               struct pash_grants *grants)
+{
+    return 0;
+}
+int pash_fabric_register(void *start, size_t bytes, enum pash_access access,
+                         const struct pash_device *device, struct pash_registration *registration)
+{
+    return 0;
+}
+void pash_fabric_deregister(struct pash_registration *registration) {}
+int pash_fabric_receive(void *data, size_t bytes, void *descriptor, struct pash_work *work)
+{
+    abort();
+}
+int pash_fabric_send(fi_addr_t peer, const void *data, size_t bytes, void *descriptor,
+                     struct pash_work *work)
+{
+    abort();
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+int pash_fabric_inject(fi_addr_t peer, const void *data, size_t bytes)
+{
+    if (bytes > pash_buffers.size)
+        abort();
+    return 0;
+}
+
+static const char *host_of(int pe)
+{
+    return "fuzzer";
+}
+
+static bool copy(const struct pash_device *device, void *dest, const void *source, size_t bytes)
+{
+    memcpy(dest, source, bytes);
+    return bytes != 3;
+}
+
+static char *windows[4];
+static char *fetched;
+static struct pash_completion landed, withdrawn;
+
+static void set_up(void)
+{
+    static const struct pash_device device = {0, copy};
+    const struct pash_op requests[] = {
+        {.kind = PASH_OP_GET, .bytes = FETCHED},
+        {.kind = PASH_OP_ATOMIC, .flags = PASH_OP_FALLIBLE | PASH_OP_ACKED, .bytes = 4},
+        {.kind = PASH_OP_GET,
+         .flags = PASH_OP_STRIDED,
+         .bytes = 4,
+         .blocks = 3,
+         .remote_stride = 4,
+         .local_stride = 8},
+    };
+
+    pash_buffers_open(2);
+    pash_links_open(0, 2);
+    pash_links.directory.host_of = host_of;
+    for (size_t i = 0; i < PASH_COUNT(windows); i++) {
+        windows[i] = pash_calloc(1, WINDOW);
+        if (pash_windows_expose(&(struct pash_window){.segment = i < 2 ? i : REGION + i - 2,
+                                                      .base = windows[i],
+                                                      .size = WINDOW,
+                                                      .revocable = i == 2,
+                                                      .device = i == 3 ? &device : NULL}))
+            abort();
+    }
+    fetched = pash_calloc(1, FETCHED);
+    landed = withdrawn = (struct pash_completion){0};
+    for (size_t i = 0; i < PASH_COUNT(requests); i++) {
+        struct pash_op op = requests[i];
+        op.local = fetched;
+        op.completion = &landed;
+        if (!pash_batch_add(pash_link_to(0), &op, 0))
+            abort();
+        pash_link_seal(pash_link_to(0), PASH_ANSWER_NONE);
+    }
+}
+
+static void tear_down(void)
+{
+    pash_windows_close();
+    pash_links_close();
+    pash_buffers_close();
+    for (size_t i = 0; i < PASH_COUNT(windows); i++)
+        free(windows[i]);
+    free(fetched);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct pash_header *message;
+    static size_t used;
+
+    set_up();
+    used = 0;
+    while (!setjmp(rejected)) {
+        if (size - used < 2)
+            break;
+        /* Two bytes stand for a header's first half, or few inputs would get past it. */
+        const uint8_t words = data[used];
+        const uint8_t bits = data[used + 1];
+        const size_t bytes = pash_min(8 * (size_t)(words & 63), size - used - 2);
+        message = pash_calloc(1, sizeof *message + bytes);
+        *message = (struct pash_header){.source = bits == 255 ? 2 : bits >> 7,
+                                        .kind = bits & 3,
+                                        .answer = bits >> 2 & 3,
+                                        .sequence = bits >> 4 & 7,
+                                        .applied = words >> 7 ? bits >> 4 & 7 : 0};
+        memcpy(message + 1, data + used + 2, bytes);
+        used += 2 + bytes;
+        pash_links_receive(message, sizeof *message + bytes);
+        (void)pash_links_attend();
+        free(message);
+        message = NULL;
+        /* The owner of a region frees it as soon as its withdrawal is complete. */
+        if (words & 64)
+            pash_windows_withdraw(REGION, &withdrawn);
+        if (!pash_windows_find(REGION)) {
+            free(windows[2]);
+            windows[2] = NULL;
+        }
+    }
+    free(message);
+    message = NULL;
+    tear_down();
+    return 0;
+}

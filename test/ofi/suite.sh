@@ -1,0 +1,246 @@
+#!/bin/bash
+# The network transport: providers, atomic domains, the strict shim, faults and limits.
+# See docs/network.md.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+use_hosts 3
+
+libfabric2=$OMPI5/lib/libfabric.so.1
+native=SHMEM_OFI_ATOMICS=native
+
+shim() {
+    # shellcheck disable=SC2046 # pkg-config prints several words
+    compile shim/shim.c "$SUITE"/shim/{regions,operations}.c -shared -fPIC \
+        "-Wl,--version-script=$SUITE/shim/shim.map" $(pkg-config --cflags libfabric)
+}
+
+# Sets $settings for a way across: a provider, PROVIDER@2 for libfabric 2's, or shim-PROFILE.
+choose() {
+    local library
+    case $1 in
+    default) settings=() ;;
+    shim-*)
+        library=$(shim)
+        settings=("SHMEM_OFI_LIBRARY=$library" "PASHMINA_SHIM=${1#*-}" "PASHMINA_SHIM_SEED=${#1}")
+        ;;
+    *@2)
+        [[ -f $libfabric2 ]] || skip "conda-forge's libfabric 2 is not installed"
+        settings=("SHMEM_OFI_LIBRARY=$libfabric2" "SHMEM_OFI_PROVIDER=${1%@2}")
+        ;;
+    *)
+        "$OSHINFO" | grep -qwF -- "$1" || skip "this libfabric has no provider $1"
+        settings=("SHMEM_OFI_PROVIDER=$1")
+        ;;
+    esac
+}
+
+# over WAY PES [VAR=VALUE...] PROGRAM [ARG...]: passes without a complaint.
+over() {
+    choose "$1"
+    passes -t 300 -n "$2" "${settings[@]}" "${@:3}"
+    reject_stderr 'pashmina: .*(warning|error): '
+}
+
+# api WAY DIRECTORY [VAR=VALUE...]: one of the programs of test/api.
+api() {
+    local program flags=(-O0 -Werror)
+    [[ $2 == typed ]] || flags=()
+    program=$(compile "$TOP/test/api/cases.c" "$TOP/test/api/$2"/*.c "${flags[@]}" -Wl,-z,lazy)
+    over "$1" 2+1 "${@:3}" "$program"
+}
+
+# exercise KINDS WAY [VAR=VALUE...]
+exercise() {
+    local kind way=$2 more=("${@:3}") where="over $2${3:+ with ${*:3}}" steps=1000
+    if full; then steps=8000; fi
+    for kind in ${1//,/ }; do
+        case $kind in
+        traffic) check "traffic $where" over "$way" 2+1 "${more[@]}" traffic.c rounds=$steps all ;;
+        model) check "model $where" over "$way" 2+1 "${more[@]}" "$TOP/test/api/model.c" ${#where} 1 $steps ;;
+        threads) check "model in 4 threads $where" \
+            over "$way" 1+1 "${more[@]}" "$TOP/test/api/model.c" ${#where} 4 $((steps / 4)) ;;
+        *) check "$kind API tests $where" api "$way" "$kind" "${more[@]}" ;;
+        esac
+    done
+}
+
+check "a flood from 4 threads" over default 1+1+1 traffic.c threads
+if sanitized thread; then
+    exercise threads default
+    exercise threads shim-verbs $native
+    exit
+fi
+
+if full; then
+    for way in net 'tcp;ofi_rxm' sockets tcp@2 'tcp;ofi_rxm@2' shim-{verbs,efa,cxi,psm3,opx}; do
+        for batch in 1 0; do
+            exercise traffic,model,threads,typed,rules "$way" SHMEM_OFI_BATCH=$batch
+            [[ $way == net || $way == tcp@2 ]] ||
+                exercise traffic,model,threads,typed,rules "$way" SHMEM_OFI_BATCH=$batch $native
+        done
+    done
+    for seed in 1 2 3; do
+        exercise model,threads,rules shim-efa SHMEM_DELAY=$seed
+        exercise model,threads,rules default SHMEM_DELAY=$seed $native
+    done
+elif sanitized; then
+    exercise traffic,model default
+    exercise traffic shim-verbs $native
+    exercise traffic shim-cxi SHMEM_OFI_BATCH_MEMORY=32k
+else
+    exercise traffic default
+    exercise traffic,typed default SHMEM_OFI_BATCH=0
+    exercise traffic,model default SHMEM_OFI_BATCH_MEMORY=32k
+    exercise traffic 'tcp;ofi_rxm'
+    exercise traffic,threads,typed 'tcp;ofi_rxm' $native
+    exercise traffic sockets
+    exercise model sockets $native
+    exercise traffic,model tcp@2
+    exercise traffic shim-verbs $native
+    exercise threads shim-verbs
+    exercise traffic shim-efa
+    exercise model shim-efa $native SHMEM_DELAY=1
+    exercise traffic shim-cxi $native
+    exercise model shim-psm3 SHMEM_OFI_BATCH=0
+    exercise traffic shim-opx
+fi
+
+# counter PE NAME: from SHMEM_STATS.
+counter() { sed -n "s/^pashmina: PE $1 .* network:.* $2=\([^ ]*\).*/\1/p" "$STDERR"; }
+
+# Only how much gathers depends on timing; that a plain loop gathers at all does not.
+plain_loops_are_batched() {
+    over default 1+1 SHMEM_STATS=1 traffic.c rounds=200000 flood
+    (($(counter 0 batches) * 10 < $(counter 0 operations))) || fail "too many batches"
+    over default 1+1 SHMEM_STATS=1 SHMEM_OFI_BATCH=0 traffic.c rounds=500 flood
+    (($(counter 0 batches) >= 1000)) || fail "operations were gathered"
+}
+
+bulk_data_goes_by_rma() {
+    over shim-efa 1+1 SHMEM_STATS=1 traffic.c sizes
+    (($(counter 0 rma_bytes) > 2 * 5 * 2 ** 20)) || fail "too little went by RMA"
+    (($(counter 0 writes) > 5 * 2 ** 20 / 8928)) || fail "it was not split at the provider's limit"
+    [[ $(counter 0 provider) == efa ]] || fail "RDMA hardware was not preferred"
+}
+
+# refused REGEX LAUNCH-ARGS...
+refused() {
+    launch -n 1+1 "${@:2}"
+    expect_failure
+    expect_stderr "^pashmina: PE [01] on h[12]: .*error: .*$1"
+    expect_clean
+}
+
+hosts_disagree() {
+    local program
+    program=$(compile traffic.c)
+    # shellcheck disable=SC2016 # for the PE's shell
+    refused "$2" sh -c '[ "$(hostname)" = h1 ] || export "$1"; exec "$0" hammer' "$program" "$1"
+}
+
+native_needs_atomics() {
+    choose net
+    refused 'SHMEM_OFI_ATOMICS=native needs; usable here.*sockets' "${settings[@]}" $native traffic.c
+}
+
+# shim_refuses REGEX LAUNCH-ARGS...
+shim_refuses() {
+    choose shim-verbs
+    refused "$1" "${settings[@]}" "${@:2}"
+}
+
+# disturb SCRIPT: for traffic.c, which gives it the last PE's process id.
+disturb() {
+    need_hosts
+    printf '%s\n' "$1" >disturbance
+    disturbance=DISTURBANCE=$WORK/disturbance
+}
+
+peak_is_under() {
+    sanitized || awk -v limit="$1" '$2 > limit * 1024 { exit 1 }' "$STDOUT" || fail "over $1 MiB"
+    expect_stdout '^resident [0-9]+$'
+}
+
+# 20 million operations are 320 MB, were they queued.
+slow_target() {
+    # shellcheck disable=SC2016 # for the script
+    disturb 'kill -STOP $1; (sleep 1; kill -CONT $1) &'
+    over default 1+1+1 "$disturbance" traffic.c rounds=10000000 disturbed memory
+    peak_is_under 48
+}
+
+mutual_flood() {
+    over default 2+2+2 SHMEM_OFI_BATCH_MEMORY=32k traffic.c rounds=20000 flood memory
+    peak_is_under 48
+}
+
+cable() { echo "$HOSTS_RSH switch ip link set vh2 $1"; }
+
+short_outage() {
+    need_hosts
+    disturb "$(cable down); (sleep 1; $(cable up)) &"
+    over "$1" 1+1 "$disturbance" traffic.c rounds=200000 disturbed
+}
+
+silent_peer() {
+    # shellcheck disable=SC2016 # for the script
+    disturb 'kill -STOP $1'
+    refused 'PE 1 on h2 has not answered' "$disturbance" SHMEM_PEER_TIMEOUT=1 traffic.c disturbed
+}
+
+no_descriptors() {
+    local program
+    program=$(compile traffic.c)
+    # shellcheck disable=SC2016 # for the PE's shell
+    launch -n 1+3 sh -c 'ulimit -n 256; exec "$0" starved' "$program"
+    expect_failure
+    expect_stderr 'PE 0 on h1: .*error: .*ulimit -n'
+}
+
+fuzz() {
+    local runs=150000 sources=("$TOP"/transports/ofi/{batch,buffers,link,serve,windows}.c)
+    if full; then runs=3000000; fi
+    need clang
+    echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer,address -xc - ||
+        skip "libFuzzer is not installed"
+    # shellcheck disable=SC2046 # pkg-config prints several words
+    clang -g -O1 -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+        -I"$TOP" -I"$TOP/src" $(pkg-config --cflags libfabric) "$SUITE/fuzz.c" "${sources[@]}" \
+        "$TOP/transports/shm/apply.c" -o fuzz
+    run -t 900 ./fuzz -seed=1 -runs=$runs -max_len=400 -len_control=20
+    expect_status 0
+    expect_stderr "^Done $runs runs"
+}
+
+check "all PEs flood each other with the least memory" mutual_flood
+check "an error completion names the peer" \
+    shim_refuses 'lost the connection to PE [01] on h[12] .Input/output' PASHMINA_SHIM_FAIL=write traffic.c sizes
+if sanitized && ! full; then exit; fi
+
+check "plain loops are batched unless that is turned off" plain_loops_are_batched
+check "bulk data goes by RMA" bulk_data_goes_by_rma
+check "a missing provider" refused 'PROVIDER=warp; usable here.*sockets \(eth0' SHMEM_OFI_PROVIDER=warp traffic.c
+check "a missing library" refused 'cannot load libfabric.*SHMEM_OFI_LIBRARY' SHMEM_OFI_LIBRARY=/no/such.so traffic.c
+check "native atomics on a provider without them" native_needs_atomics
+check "hosts with different providers" hosts_disagree SHMEM_OFI_PROVIDER=sockets 'provider is sockets here.*usable here'
+check "locked pages run out" shim_refuses 'ulimit -l' PASHMINA_SHIM_PIN=65536 traffic.c
+check "descriptors run out" no_descriptors
+check "a slow target" slow_target
+check "a short outage loses nothing" short_outage default
+check "a silent peer is named" silent_peer
+check "fuzzing the decoder" fuzz
+
+if full; then
+    check "an unfit provider" refused 'PROVIDER=udp; usable here' SHMEM_OFI_PROVIDER=udp traffic.c
+    check "a missing device" refused 'DOMAIN=eth9; usable here' SHMEM_OFI_DOMAIN=eth9 traffic.c
+    check "too little memory" refused 'BATCH_MEMORY=1024 is too small' SHMEM_OFI_BATCH_MEMORY=1k traffic.c
+    check "hosts with different atomics" hosts_disagree $native 'ATOMICS is native here'
+    check "hosts with different buffers" hosts_disagree SHMEM_OFI_BATCH_MEMORY=32k 'same SHMEM_OFI_BATCH_MEMORY'
+    for kind in send read atomic; do
+        check "an error completion of a $kind names the peer" \
+            shim_refuses 'lost the connection to PE' $native PASHMINA_SHIM_FAIL=$kind traffic.c all
+    done
+    for way in 'tcp;ofi_rxm' sockets tcp@2; do
+        check "a short outage loses nothing over $way" short_outage "$way"
+    done
+fi
