@@ -6,7 +6,6 @@ use_hosts 2
 
 export MANPATH=$PREFIX/share/man LC_ALL=C
 unset MANOPT MANSECT
-strict=(-std=c11 -pedantic -Wshadow -Wconversion -Werror)
 
 # The pages of section 3 that are not redirects.
 full_pages() { grep -L '^\.so ' "$MANPATH"/man3/*.3; }
@@ -85,21 +84,10 @@ overview_has_every_setting() {
     done <settings
 }
 
-# test/interface insists on the exports; here a missing extension leaves only the compiler's check.
-need_extensions() {
-    "$OSHCC" "${strict[@]}" -Wall -Wextra -c "$1" -o example.o
-    nm -D --defined-only "$PREFIX/lib/libpashmina.so" | grep -Eo 'shmemx_\w+' | sort -u >exported
-    nm -u example.o | sed -n 's/.* shmemx_/shmemx_/p' | sort | comm -23 - exported >missing
-    [[ ! -s missing ]] || skip "the library lacks $(head -1 missing)"
-}
-
 # runs_right SOURCE [ARG...]: it compiles without a warning, and passes its own checks.
 runs_right() {
     local program shape
-    if grep -q shmemx_ "$1"; then
-        need_extensions "$1"
-    fi
-    program=$(compile "$1" "${strict[@]}" -lm)
+    program=$(compile "$1" -std=c11 -pedantic -Wshadow -Wconversion -Werror -lm)
     shift
     passes -n 3 "$program" "$@"
     reject_stderr 'pashmina:'
