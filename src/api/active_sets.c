@@ -25,7 +25,8 @@ void pash_active_set_collective(const struct pash_active_set_arguments *set,
 {
     PASH_SCOPE();
     const struct pash_pe_set members = checked_members(set);
-    struct pash_group *group = pash_active_set(&members, pash_checked_psync(set->psync, &members));
+    const struct pash_address psync = pash_checked_psync(set->psync, &members);
+    struct pash_group *group = pash_active_set(&members, &psync);
     (void)pash_check_collective(call, group, false);
     pash_collective_run(group, call);
 }
@@ -35,13 +36,13 @@ void pash_active_set_collective(const struct pash_active_set_arguments *set,
 
 PASH_ROUTINE(void, shmem_barrier, (SET_PARAMETERS, long *pSync))
 {
-    PASH_CALL(pash_active_set_collective(SET, &(struct pash_collective){.kind = PASH_BARRIER}));
+    PASH_CALL(pash_active_set_collective(SET, &pash_barrier_call));
 }
 
 #undef shmem_sync /* the C11 generic */
 PASH_ROUTINE(void, shmem_sync, (SET_PARAMETERS, long *pSync))
 {
-    PASH_CALL(pash_active_set_collective(SET, &(struct pash_collective){.kind = PASH_SYNC}));
+    PASH_CALL(pash_active_set_collective(SET, &pash_sync_call));
 }
 
 #define DEFINE_UNROOTED(name, kind, size)                                                      \

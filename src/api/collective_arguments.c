@@ -49,20 +49,19 @@ static int find_elsewhere(const char *what, struct pash_buffer *buffer, size_t b
                           const struct pash_pe_set *members, bool fallible)
 {
     struct pash_address *address = &buffer->address;
-    if (!fallible)
+    if (!fallible) {
         *address =
             (written ? pash_checked_writable : pash_checked_symmetric)(what, buffer->local, bytes);
-    else if (!pash_resolve(buffer->local, bytes, address))
-        return pash_resolve(buffer->local, 1, address) ? SHMEMX_ERR_RANGE : SHMEMX_ERR_INVALID;
-    else if (written && address->segment == PASH_SEGMENT_CONSTANT)
-        return SHMEMX_ERR_INVALID;
-
-    for (int rank = 0; !pash_job.one_image && rank < members->size; rank++) {
-        if (!fallible)
-            pash_check_segment_on(*address, pash_pe_set_at(members, rank));
-        else if (!pash_segment_is_on(address->segment, pash_pe_set_at(members, rank)))
-            return SHMEMX_ERR_INVALID;
+        pash_check_segment_covers(*address, members);
+        return 0;
     }
+    if (!pash_resolve(buffer->local, bytes, address))
+        return pash_resolve(buffer->local, 1, address) ? SHMEMX_ERR_RANGE : SHMEMX_ERR_INVALID;
+    if (pash_segment_is_device(address->segment))
+        return SHMEMX_ERR_UNSUPPORTED;
+    if ((written && address->segment == PASH_SEGMENT_CONSTANT) ||
+        !pash_segment_covers(address->segment, members))
+        return SHMEMX_ERR_INVALID;
     return 0;
 }
 

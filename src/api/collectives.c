@@ -18,23 +18,22 @@ int pash_team_collective(shmem_team_t team, struct pash_collective *call)
     return run(team, call);
 }
 
-/* Never written: there is nothing to check in them. */
-static struct pash_collective barrier_call = {.kind = PASH_BARRIER};
-static struct pash_collective sync_call = {.kind = PASH_SYNC};
+struct pash_collective pash_barrier_call = {.kind = PASH_BARRIER};
+struct pash_collective pash_sync_call = {.kind = PASH_SYNC};
 
 PASH_ROUTINE(void, shmem_barrier_all, (void))
 {
-    PASH_CALL(run(SHMEM_TEAM_WORLD, &barrier_call));
+    PASH_CALL(run(SHMEM_TEAM_WORLD, &pash_barrier_call));
 }
 
 PASH_ROUTINE(void, shmem_sync_all, (void))
 {
-    PASH_CALL(run(SHMEM_TEAM_WORLD, &sync_call));
+    PASH_CALL(run(SHMEM_TEAM_WORLD, &pash_sync_call));
 }
 
 PASH_ROUTINE(int, shmem_team_sync, (shmem_team_t team))
 {
-    return PASH_CALL(run(team, &sync_call));
+    return PASH_CALL(run(team, &pash_sync_call));
 }
 
 static __attribute__((noinline)) int move(shmem_team_t team, void *dest, const void *source,

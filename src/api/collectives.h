@@ -8,19 +8,30 @@
 #include "coll/collective.h"
 #include "coll/group.h"
 
-static inline struct pash_collective pash_describe(enum pash_collective_kind kind, void *dest,
-                                                   const void *source, size_t count, size_t size)
+/* Field by field: an initialiser this large becomes a string instruction, which takes as long to
+ * start as a small reduction does to run. */
+PASH_INLINE struct pash_collective pash_describe(enum pash_collective_kind kind, void *dest,
+                                                 const void *source, size_t count, size_t size)
 {
-    return (struct pash_collective){.kind = kind,
-                                    .dest.local = dest,
-                                    .source.local = (void *)source,
-                                    .count = count,
-                                    .size = size};
+    struct pash_collective call;
+    call.kind = kind;
+    call.root = 0;
+    call.spares_root = false;
+    call.dest = (struct pash_buffer){.local = dest};
+    call.source = (struct pash_buffer){.local = (void *)source};
+    call.count = count;
+    call.size = size;
+    call.dest_stride = call.source_stride = 0;
+    call.kernel = NULL;
+    call.element = PASH_ELEMENTS;
+    call.operation = PASH_OPERATORS;
+    return call;
 }
 
-static inline struct pash_collective
-pash_describe_reduction(enum pash_collective_kind kind, void *dest, const void *source,
-                        size_t count, enum pash_element element, enum pash_operator operation)
+PASH_INLINE struct pash_collective pash_describe_reduction(enum pash_collective_kind kind,
+                                                           void *dest, const void *source,
+                                                           size_t count, enum pash_element element,
+                                                           enum pash_operator operation)
 {
     struct pash_collective call =
         pash_describe(kind, dest, source, count, pash_element_size(element));
@@ -29,6 +40,9 @@ pash_describe_reduction(enum pash_collective_kind kind, void *dest, const void *
     call.operation = operation;
     return call;
 }
+
+/* Calls with no arguments, which are never written. */
+extern PASH_HIDDEN struct pash_collective pash_barrier_call, pash_sync_call;
 
 /* For alltoalls; ends the job if a stride is below 1. */
 void pash_describe_strides(struct pash_collective *call, ptrdiff_t dst, ptrdiff_t sst);

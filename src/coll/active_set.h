@@ -13,7 +13,7 @@ enum {
 };
 
 /* The set is valid, has no list, and includes this PE. */
-struct pash_group *pash_active_set(const struct pash_pe_set *pes, struct pash_address psync);
+struct pash_group *pash_active_set(const struct pash_pe_set *pes, const struct pash_address *psync);
 
 void pash_active_sets_clear(void);
 

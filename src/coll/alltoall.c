@@ -75,18 +75,33 @@ static void move_strided(struct pash_task *task, enum pash_op_kind kind, int ran
         pash_task_post(task, rank, &op);
 }
 
-static void read_from_host(struct pash_task *task)
+static void read_block(struct pash_task *task, int rank)
 {
     const struct pash_collective *call = task->call;
+    if (is_strided(call))
+        move_strided(task, PASH_OP_GET, rank);
+    else
+        pash_task_get(task, rank, call->dest.local + task->bytes * (size_t)rank, &call->source,
+                      task->bytes * (size_t)task->group->rank, task->bytes);
+}
+
+static void read_from_host(struct pash_task *task)
+{
     const struct pash_group *group = task->group;
-    for (int step = 1; step <= group->local_count; step++) {
-        const int rank = pash_group_local(group, (group->local_rank + step) % group->local_count);
-        if (is_strided(call))
-            move_strided(task, PASH_OP_GET, rank);
-        else
-            pash_task_get(task, rank, call->dest.local + task->bytes * (size_t)rank, &call->source,
-                          task->bytes * (size_t)group->rank, task->bytes);
-    }
+    for (int local = group->local_rank + 1; local < group->local_count; local++)
+        read_block(task, pash_group_local(group, local));
+    for (int local = 0; local < group->local_rank; local++)
+        read_block(task, pash_group_local(group, local));
+}
+
+/* A member copies its own block while its first flags travel. */
+static bool all_have_entered(struct pash_task *task)
+{
+    const bool is_first_try = !task->meeting.resume;
+    const bool met = pash_meet(task);
+    if (is_first_try)
+        read_block(task, task->group->rank);
+    return met;
 }
 
 static int remote_count(const struct pash_group *group)
@@ -130,7 +145,7 @@ static bool heard_from(struct pash_task *task, int senders)
 static bool alltoall_direct(struct pash_task *task)
 {
     PASH_BEGIN(&task->outer);
-    PASH_AWAIT(pash_meet(task));
+    PASH_AWAIT(all_have_entered(task));
     send_each_block(task);
     read_from_host(task);
     PASH_AWAIT(pash_transferred(task));
@@ -181,7 +196,7 @@ static void send_packed(struct pash_task *task)
 static bool alltoall_packed(struct pash_task *task)
 {
     PASH_BEGIN(&task->outer);
-    PASH_AWAIT(pash_meet(task));
+    PASH_AWAIT(all_have_entered(task));
     pack(task);
     PASH_AWAIT(pash_transferred(task));
     send_packed(task);

@@ -31,7 +31,7 @@ static bool barrier(struct pash_task *task)
 pash_step *pash_choose(const struct pash_group *group, const struct pash_collective *call)
 {
     const size_t bytes = call->count * call->size;
-    if (call->kind == PASH_BARRIER)
+    if (pash_must_quiet(call))
         return barrier;
     /* Even an empty call meets, as the banks require. */
     if (!bytes && call->kind != PASH_COLLECT)
@@ -61,14 +61,9 @@ static void run(struct pash_group *group, const struct pash_collective *call, pa
 
 void pash_collective_run(struct pash_group *group, const struct pash_collective *call)
 {
-    if (call->kind == PASH_BARRIER) {
-        /* Stores to neighbours need only the meeting's own release and acquire. */
-        if (pash_default_ctx->channel)
-            pash_quiet(pash_default_ctx, PASH_EVERY_PE);
-        run(group, call, pash_meet);
-    } else {
-        run(group, call, pash_choose(group, call));
-    }
+    if (pash_must_quiet(call))
+        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    run(group, call, call->kind == PASH_BARRIER ? pash_meet : pash_choose(group, call));
 }
 
 void pash_group_sync(struct pash_group *group)

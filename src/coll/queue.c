@@ -143,7 +143,7 @@ struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_grou
     entry->request = request;
     entry->call = *call;
     pash_task_start(&entry->task, group, &entry->call, pash_choose(group, call));
-    if (call->kind == PASH_BARRIER)
+    if (pash_must_quiet(call))
         pash_quiet_start(pash_default_ctx, PASH_EVERY_PE, &entry->task.transfers);
     if (first_of(queue))
         queue->last->next = entry;

@@ -11,6 +11,7 @@
 #include "coll/algorithms.h"
 #include "coll/collective.h"
 #include "coll/group.h"
+#include "core/context.h"
 
 struct pash_frame {
     int resume;
@@ -79,6 +80,12 @@ void pash_task_start(struct pash_task *task, struct pash_group *group,
 /* Returns whether it has finished, after which it is not called again. */
 bool pash_task_advance(struct pash_task *task);
 void pash_task_finish(struct pash_task *task);
+
+/* Stores to neighbours need only the meeting's own release and acquire. */
+static inline bool pash_must_quiet(const struct pash_collective *call)
+{
+    return call->kind == PASH_BARRIER && pash_default_ctx->channel;
+}
 
 /* The algorithm for a call: the same on every member. */
 pash_step *pash_choose(const struct pash_group *group, const struct pash_collective *call);

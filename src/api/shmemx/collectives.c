@@ -1,6 +1,7 @@
 /* The rooted, scattering and non-blocking collectives. */
 #include "api/collectives.h"
 
+#include "api/shmemx/results.h"
 #include "coll/team.h"
 
 /* Passed for `req` by the blocking routines, since the user may pass NULL. */
@@ -8,11 +9,10 @@ static shmemx_req_h blocking;
 
 static int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *req)
 {
-    if (!req || !atomic_load_explicit(&pash_job.initialized, memory_order_relaxed))
-        return SHMEMX_ERR_INVALID;
-    PASH_SCOPE();
+    PASH_SCOPE_OR(SHMEMX_ERR_INVALID);
     struct pash_team *team = pash_team_of((uintptr_t)handle);
-    const int error = team ? pash_check_collective(call, &team->group, true) : SHMEMX_ERR_INVALID;
+    const int error =
+        team && req ? pash_check_collective(call, &team->group, true) : SHMEMX_ERR_INVALID;
     if (error)
         return error;
     if (req == &blocking) {
@@ -22,18 +22,18 @@ static int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *
     struct pash_request *request = pash_queue_start(&team->queue, &team->group, call);
     if (!request)
         return SHMEMX_ERR_NO_MEMORY;
-    *req = (shmemx_req_h)pash_handle_of(&request->slot);
+    *req = pash_request_handle(request);
     return 0;
 }
 
 int shmemx_barrier_all_nb(shmemx_req_h *req)
 {
-    return PASH_CALL(run(SHMEM_TEAM_WORLD, &(struct pash_collective){.kind = PASH_BARRIER}, req));
+    return PASH_CALL(run(SHMEM_TEAM_WORLD, &pash_barrier_call, req));
 }
 
 int shmemx_team_sync_nb(shmem_team_t team, shmemx_req_h *req)
 {
-    return PASH_CALL(run(team, &(struct pash_collective){.kind = PASH_SYNC}, req));
+    return PASH_CALL(run(team, &pash_sync_call, req));
 }
 
 static __attribute__((noinline)) int move(shmem_team_t team, void *dest, const void *source,
