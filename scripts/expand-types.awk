@@ -9,6 +9,9 @@
 #       Repeats the prototypes for each row of PASH_<TABLE>, replacing NAME and TYPE; the table
 #       "-" has one row. "ctx" adds each shmem_ctx_ form. "generic" notes the type-generic names;
 #       "unless" omits the C++ overload that a plain function of the same name already is.
+#   @also TABLE OLD=NEW...
+#       In such a block: its generic names take that table's types too, through the routines whose
+#       names these replacements give.
 #   @c11-generics, @cxx-overloads
 #       Print what was noted.
 # With twins=1 only the shmem_ prototypes are printed, as pshmem_.
@@ -19,6 +22,10 @@ FNR == NR {
 }
 /^@each / {
     begin_block()
+    next
+}
+/^@also / {
+    also = $0
     next
 }
 /^@end/ {
@@ -70,7 +77,7 @@ function begin_block(    i) {
     }
     in_block = 1
     block_size = with_ctx = with_generic = 0
-    no_overload = ""
+    no_overload = also = ""
     for (i = 3; i <= NF; i++) {
         if ($i == "ctx") with_ctx = 1
         if ($i == "generic") with_generic = 1
@@ -134,10 +141,29 @@ function is_distinct(row) {
     return types[table, row] !~ /_t$/ || (types[table, row] ~ /^int/ && !has_int[table])
 }
 
-function note_generic(pattern,    generic, row) {
+# Makes the table of @also the current one, and returns the pattern for its rows.
+function enter_also(pattern,    words, count, i, replacement) {
+    count = split(also, words, " ")
+    for (i = 3; i <= count; i++) {
+        split(words[i], replacement, "=")
+        sub(replacement[1], replacement[2], pattern)
+    }
+    main_table = table
+    table = words[2]
+    return pattern
+}
+
+function note_generic(pattern,    generic) {
     generic = name_of(pattern)
     sub(/NAME_/, "", generic)
     generics = generics c11_generic(pattern, generic)
+    note_overloads(pattern, generic)
+    if (also == "") return
+    note_overloads(enter_also(pattern), generic)
+    table = main_table
+}
+
+function note_overloads(pattern, generic,    row) {
     for (row = 1; row <= rows[table]; row++) {
         if (!is_distinct(row) || names[table, row] == no_overload) continue
         overloads = overloads forwarder(pattern, row, generic, "")
@@ -163,7 +189,15 @@ function c11_generic(pattern, generic,    list, count, head, second, text) {
     return "#define " generic "(" head "...) \\\n    " text "(" head "__VA_ARGS__)\n"
 }
 
-function associations(pattern, parameter, indent,    row, text, qualifier, target) {
+function associations(pattern, parameter, indent,    text) {
+    text = table_associations(pattern, parameter, indent)
+    if (also == "") return text
+    text = text table_associations(enter_also(pattern), parameter, indent)
+    table = main_table
+    return text
+}
+
+function table_associations(pattern, parameter, indent,    row, text, qualifier, target) {
     qualifier = substr(parameter, 1, index(parameter, "TYPE") - 1)
     for (row = 1; row <= rows[table]; row++) {
         if (!is_distinct(row)) continue

@@ -17,6 +17,19 @@ struct pash_direct {
 
 extern PASH_HIDDEN struct pash_direct pash_direct;
 
+/* The path is open only if both of its segments hold this much. */
+#define PASH_DIRECT_LEAST_SEGMENT ((size_t)16)
+
+/* That promise lets one comparison do for a single element. */
+PASH_INLINE bool pash_direct_holds(const struct pash_segment *segment, const volatile void *address,
+                                   size_t bytes, size_t *offset)
+{
+    if (!__builtin_constant_p(bytes) || bytes > PASH_DIRECT_LEAST_SEGMENT)
+        return pash_segment_holds(segment, address, bytes, offset);
+    *offset = (uintptr_t)address - (uintptr_t)segment->base;
+    return *offset <= atomic_load_explicit(&segment->size, memory_order_relaxed) - bytes;
+}
+
 /* Sets *view to the PE's copy of the range, if that is mapped here. */
 PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
                                   const volatile void *address, size_t bytes, int pe, void **view)
@@ -33,9 +46,9 @@ PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
     const struct pash_segment *globals = &pash_segments[PASH_SEGMENT_STATIC];
     size_t offset = 0;
     char *base = NULL;
-    if (PASH_LIKELY(pash_segment_holds(heap, address, bytes, &offset)))
+    if (PASH_LIKELY(pash_direct_holds(heap, address, bytes, &offset)))
         base = heap->views[(unsigned)pe];
-    else if (PASH_LIKELY(pash_segment_holds(globals, address, bytes, &offset)))
+    else if (PASH_LIKELY(pash_direct_holds(globals, address, bytes, &offset)))
         base = globals->views[(unsigned)pe];
     if (PASH_UNLIKELY(!base))
         return false;
@@ -57,34 +70,31 @@ PASH_INLINE bool pash_direct_word(shmem_ctx_t handle, const void *address, size_
            pash_direct_view(pash_direct.atomic_pes, handle, address, bytes, pe, view);
 }
 
-/* Each of these does the whole transfer and returns true, or does nothing. */
-PASH_INLINE bool pash_direct_put(shmem_ctx_t handle, void *dest, const void *source, size_t count,
-                                 size_t size, int pe)
+/* Each of these does the whole transfer and returns true, or does nothing. One element is a case of
+ * its own, so that its size is a constant. */
+PASH_INLINE bool pash_direct_copy(bool is_put, shmem_ctx_t handle, void *dest, const void *source,
+                                  size_t bytes, int pe)
 {
     void *view = NULL;
-    if (PASH_UNLIKELY(count > SIZE_MAX / size || !source ||
-                      !pash_direct_bytes(handle, dest, count * size, pe, &view)))
+    if (PASH_UNLIKELY(!(is_put ? source : dest) ||
+                      !pash_direct_bytes(handle, is_put ? dest : source, bytes, pe, &view)))
         return false;
-    if (count == 1)
-        pash_copy(view, source, size);
-    else
-        pash_copy(view, source, count * size);
+    pash_copy(is_put ? view : dest, is_put ? source : view, bytes);
+    if (!is_put)
+        pash_after_get();
     return true;
 }
 
-PASH_INLINE bool pash_direct_get(shmem_ctx_t handle, void *dest, const void *source, size_t count,
-                                 size_t size, int pe)
+PASH_INLINE bool pash_direct_transfer(bool is_put, shmem_ctx_t handle, void *dest,
+                                      const void *source, size_t count, size_t size, int pe)
 {
-    void *view = NULL;
-    if (PASH_UNLIKELY(count > SIZE_MAX / size || !dest ||
-                      !pash_direct_bytes(handle, source, count * size, pe, &view)))
-        return false;
-    if (count == 1)
-        pash_copy(dest, view, size);
-    else
-        pash_copy(dest, view, count * size);
-    pash_after_get();
-    return true;
+    if (PASH_LIKELY(count == 1))
+        return pash_direct_copy(is_put, handle, dest, source, size, pe);
+    return count <= SIZE_MAX / size &&
+           pash_direct_copy(is_put, handle, dest, source, count * size, pe);
 }
+
+#define pash_direct_put(...) pash_direct_transfer(true, __VA_ARGS__)
+#define pash_direct_get(...) pash_direct_transfer(false, __VA_ARGS__)
 
 #endif

@@ -43,7 +43,8 @@ void pash_fail_uninitialized(void)
 
 static void set_initialized(bool initialized)
 {
-    const bool open = initialized && !pash_diag_on && !pash_settings.delay.is_set;
+    const bool open = initialized && !pash_diag_on && !pash_settings.delay.is_set &&
+                      pash_segments[PASH_SEGMENT_STATIC].size >= PASH_DIRECT_LEAST_SEGMENT;
     pash_direct.rma_pes = open ? (unsigned)pash_job.npes : 0;
     pash_direct.atomic_pes = pash_native_atomics ? 0 : pash_direct.rma_pes;
     pash_job.initialized = initialized;
@@ -104,6 +105,7 @@ static void initialize(int requested)
 
 static void finalize_last(bool exiting)
 {
+    pash_teams_drain();
     pash_extensions_disconnect(exiting);
     pash_leave(exiting);
     pash_diag_finish();

@@ -31,42 +31,47 @@
     }
 
 /* `last` is the final parameter, and `watch` describes the words. */
-#define SET_FORMS(name, type, form, last, watch) \
-    PASH_ROUTINE(void, shmem_##name##_wait_until_all##form, \
+#define SET_FORMS(DEFINE, stem, type, form, last, watch) \
+    DEFINE(void, stem##_wait_until_all##form, \
         (volatile type *ivars, size_t nelems, const int *status, int cmp, last)) \
     { \
         (void)PASH_CALL(pash_api_watch_all(watch, true)); \
     } \
-    PASH_ROUTINE(int, shmem_##name##_test_all##form, \
+    DEFINE(int, stem##_test_all##form, \
         (volatile type *ivars, size_t nelems, const int *status, int cmp, last)) \
     { \
         return PASH_CALL(pash_api_watch_all(watch, false)); \
     } \
-    ANY_AND_SOME(shmem_##name##_wait_until, type, form, last, watch, true) \
-    ANY_AND_SOME(shmem_##name##_test, type, form, last, watch, false)
+    ANY_AND_SOME(DEFINE, stem##_wait_until, type, form, last, watch, true) \
+    ANY_AND_SOME(DEFINE, stem##_test, type, form, last, watch, false)
 
-#define ANY_AND_SOME(stem, type, form, last, watch, blocking) \
-    PASH_ROUTINE(size_t, stem##_any##form, \
+#define ANY_AND_SOME(DEFINE, stem, type, form, last, watch, blocking) \
+    DEFINE(size_t, stem##_any##form, \
         (volatile type *ivars, size_t nelems, const int *status, int cmp, last)) \
     { \
         return PASH_CALL(pash_api_watch_any(watch, blocking)); \
     } \
-    PASH_ROUTINE(size_t, stem##_some##form, \
+    DEFINE(size_t, stem##_some##form, \
         (volatile type *ivars, size_t nelems, size_t *indices, const int *status, int cmp, last)) \
     { \
         return PASH_CALL(pash_api_watch_some(watch, blocking, indices)); \
     }
 
-#define SETS(name, type) \
-    SET_FORMS(name, type, , type cmp_value, \
+#define SETS(DEFINE, stem, type) \
+    SET_FORMS(DEFINE, stem, type, , type cmp_value, \
               WATCH(type, ivars, nelems, status, cmp, &cmp_value, false)) \
-    SET_FORMS(name, type, _vector, const type *cmp_values, \
+    SET_FORMS(DEFINE, stem, type, _vector, const type *cmp_values, \
               WATCH(type, ivars, nelems, status, cmp, cmp_values, true))
+
+#define EXTENSION(result, name, parameters) result name parameters
+#define STANDARD_SETS(name, type) SETS(PASH_ROUTINE, shmem_##name, type)
+#define EXTENDED_SETS(name, type) SETS(EXTENSION, shmemx_##name, type)
 
 #define DEPRECATED(name, type) WAIT(shmem_##name##_wait, type)
 
 PASH_WAIT_TYPES(SINGLE)
-PASH_AMO_TYPES(SETS)
+PASH_AMO_TYPES(STANDARD_SETS)
+PASH_SHORT_TYPES(EXTENDED_SETS)
 PASH_LEGACY_INTEGER_TYPES(DEPRECATED)
 WAIT(shmem_wait, long)
 WAIT_UNTIL(shmem_wait_until, long)

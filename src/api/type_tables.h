@@ -8,10 +8,13 @@
 #include <stdint.h>
 
 /* clang-format off */
-#define PASH_AMO_BITWISE_TYPES(X) \
+#define PASH_AMO_UNSIGNED_TYPES(X) \
     X(uint, unsigned int) \
     X(ulong, unsigned long) \
-    X(ulonglong, unsigned long long) \
+    X(ulonglong, unsigned long long)
+
+#define PASH_AMO_BITWISE_TYPES(X) \
+    PASH_AMO_UNSIGNED_TYPES(X) \
     X(int32, int32_t) \
     X(int64, int64_t) \
     X(uint32, uint32_t) \
@@ -40,9 +43,12 @@
     PASH_AMO_FLOAT_TYPES(X) \
     PASH_AMO_LEGACY_TYPES(X)
 
-#define PASH_WAIT_TYPES(X) \
+#define PASH_SHORT_TYPES(X) \
     X(short, short) \
-    X(ushort, unsigned short) \
+    X(ushort, unsigned short)
+
+#define PASH_WAIT_TYPES(X) \
+    PASH_SHORT_TYPES(X) \
     PASH_AMO_TYPES(X)
 
 #define PASH_REAL_TYPES(X) \

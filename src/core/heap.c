@@ -130,13 +130,15 @@ size_t pash_heap_start(size_t limit)
 
 struct pash_extents *pash_heap_lock(void)
 {
-    (void)pthread_mutex_lock(&blocks_lock);
+    if (pash_settings.check)
+        (void)pthread_mutex_lock(&blocks_lock);
     return &blocks;
 }
 
 void pash_heap_unlock(void)
 {
-    (void)pthread_mutex_unlock(&blocks_lock);
+    if (pash_settings.check)
+        (void)pthread_mutex_unlock(&blocks_lock);
 }
 
 bool pash_heap_reaches(size_t end)

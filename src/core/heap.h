@@ -14,8 +14,8 @@ size_t pash_heap_reserve(size_t offset);
  */
 size_t pash_heap_start(size_t limit);
 
-/* Only the thread in an allocation routine changes the blocks; others must hold the lock to look.
- */
+/* Only the thread in an allocation routine changes the blocks. Other threads look at them only
+ * under SHMEM_CHECK, so the lock is real only then. */
 struct pash_extents *pash_heap_lock(void);
 void pash_heap_unlock(void);
 
