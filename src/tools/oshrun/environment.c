@@ -5,6 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The build works this out from bindir and libdir. */
+#ifndef PASH_BIN_TO_LIB
+#define PASH_BIN_TO_LIB "../lib"
+#endif
+
 static char *const *find(char *const *environment, const char *name)
 {
     const size_t length = strcspn(name, "=");

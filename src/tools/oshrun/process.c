@@ -100,12 +100,23 @@ int pash_process_explain_failure(pid_t pid)
     return failure->status;
 }
 
-/* When oshrun's end of the pipe closes, even by SIGKILL, the kernel sends this group SIGKILL in
- * place of SIGIO. That reaches a wrapper's children, which PR_SET_PDEATHSIG does not. */
-static bool tie_to_lifeline(int lifeline)
+/* When oshrun's end of the pipe closes, even by SIGKILL, the kernel sends `owner` this signal in
+ * place of SIGIO. PR_SET_PDEATHSIG would miss a wrapper's children, and may come once for each of
+ * oshrun's threads, where a second SIGTERM makes prterun leave without cleaning up. */
+static bool tie_to_lifeline(int lifeline, pid_t owner, int number)
 {
-    return fcntl(lifeline, F_SETOWN, -getpid()) == 0 && fcntl(lifeline, F_SETSIG, SIGKILL) == 0 &&
+    return fcntl(lifeline, F_SETOWN, owner) == 0 && fcntl(lifeline, F_SETSIG, number) == 0 &&
            fcntl(lifeline, F_SETFL, O_ASYNC) == 0 && fcntl(lifeline, F_SETFD, 0) == 0;
+}
+
+static bool tie_to_oshrun(const struct pash_process_plan *plan, bool has_group, int lifeline)
+{
+    if (has_group && setpgid(0, 0) != 0)
+        return false;
+    if (plan->is_launcher)
+        return tie_to_lifeline(lifeline, getpid(), SIGTERM);
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+           tie_to_lifeline(lifeline, has_group ? -getpid() : getpid(), SIGKILL);
 }
 
 static bool redirect(int descriptor, int target)
@@ -119,8 +130,7 @@ static _Noreturn void become(const struct pash_process_plan *plan, bool has_grou
     const char *const program = plan->command[0];
 
     pash_signals_restore();
-    if (prctl(PR_SET_PDEATHSIG, plan->is_launcher ? SIGTERM : SIGKILL) != 0 ||
-        (has_group && setpgid(0, 0) != 0) || (lifeline >= 0 && !tie_to_lifeline(lifeline)))
+    if (!tie_to_oshrun(plan, has_group, lifeline))
         fail_to_start("supervise", program, "");
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
@@ -152,7 +162,7 @@ struct pash_process pash_process_start(const struct pash_process_plan *plan)
     const pid_t parent = getpid();
     int lifeline[2] = {-1, -1};
 
-    if (has_group && !plan->is_launcher && pipe2(lifeline, O_CLOEXEC) != 0)
+    if (pipe2(lifeline, O_CLOEXEC) != 0)
         pash_fatal_errno("open a pipe to a PE", errno);
     (void)pash_host_name(); /* read before the fork */
     const pid_t pid = fork();

@@ -21,7 +21,7 @@ struct pash_process_plan {
 struct pash_process {
     pid_t pid;      /* 0 once reaped */
     bool has_group; /* false when it needs oshrun's terminal */
-    int lifeline;   /* closing this kills its process group; -1 if there is none */
+    int lifeline;   /* closing this ends it and its process group; then -1 */
 };
 
 /* Raises the limit on descriptors, for oshrun alone, or says that it is too low. */

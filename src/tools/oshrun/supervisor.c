@@ -35,12 +35,16 @@ struct supervisor {
     int local_count;
 
     struct pash_process *children;
+    int started;
     int running;
     struct pash_roster roster;
     uint64_t timers[TIMERS];
     bool is_stopping;   /* the end is under way */
     bool has_signalled; /* so further deaths are our doing */
     pid_t launcher;     /* our parent, when it is one */
+    /* On hearing of a failure, the first oshrun ends the job, so the PE's output goes ahead. */
+    struct pash_event *last_words;
+    size_t last_word_count;
     int signals;
     int events;
     int links;
@@ -109,6 +113,7 @@ static void start_pe(struct supervisor *self, int index)
     post(rank, PASH_EVENT_STARTED,
          pash_environment_number((const char *const[]){"SLURM_STEP_ID", NULL}));
     self->children[index] = pash_process_start(&plan);
+    self->started++;
     self->running++;
     hwloc_bitmap_free(plan.cpus);
     pash_words_free(&environment);
@@ -229,10 +234,6 @@ static bool is_last_word(const struct pash_event *event)
            event->kind == PASH_EVENT_ABORTED || event->kind == PASH_EVENT_VANISHED;
 }
 
-/* On hearing of a failure, the first oshrun ends the job, so the PE's output must go ahead. */
-static struct pash_event *last_words;
-static size_t last_word_count;
-
 static void judge_events(struct supervisor *self)
 {
     struct pash_event event;
@@ -243,8 +244,9 @@ static void judge_events(struct supervisor *self)
             if (event.kind == PASH_EVENT_NO_REPORT)
                 pash_roster_report(&self->roster, event.value);
         } else if (is_last_word(&event)) {
-            last_words = pash_grow(last_words, last_word_count, sizeof *last_words);
-            last_words[last_word_count++] = event;
+            self->last_words =
+                pash_grow(self->last_words, self->last_word_count, sizeof *self->last_words);
+            self->last_words[self->last_word_count++] = event;
         } else {
             pash_events_send(self->options->as_pe, &event);
         }
@@ -312,9 +314,8 @@ static void run(struct supervisor *self)
 
     if (!self->roster.ending)
         pash_output_linger();
-    for (int i = 0; i < self->count; i++)
-        if (self->children[i].has_group)
-            pash_process_kill(&self->children[i]);
+    for (int i = 0; i < self->started; i++)
+        pash_process_kill(&self->children[i]);
     if (self->roster.ending)
         pash_processes_sweep();
 }
@@ -405,11 +406,11 @@ int pash_supervise_pe(const struct pash_options *options)
     finish_output(&self);
     if (self.roster.lingers)
         pash_sleep((uint64_t)(TIME_TO_EXIT * PASH_SECOND));
-    for (size_t i = 0; i < last_word_count; i++)
-        pash_events_send(options->as_pe, &last_words[i]);
+    for (size_t i = 0; i < self.last_word_count; i++)
+        pash_events_send(options->as_pe, &self.last_words[i]);
     if (!has_listener(&self) && self.roster.culprit >= 0)
         return pash_roster_conclude(&self.roster);
-    if (last_word_count && self.roster.ending && !self.roster.lingers)
+    if (self.last_word_count && self.roster.ending && !self.roster.lingers)
         await_end(&self);
     return self.roster.status;
 }
