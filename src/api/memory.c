@@ -67,11 +67,14 @@ static bool place(const struct request *request, size_t *offset)
     const bool placed =
         pash_extents_alloc(pash_heap_lock(), request->size, request->alignment, offset);
     pash_heap_unlock();
+    if (placed)
+        PASH_DIAG(pash_diag_object(PASH_BLOCK, *offset));
     return placed;
 }
 
 static void release(size_t offset)
 {
+    PASH_DIAG(pash_diag_object(PASH_FREED_BLOCK, offset));
     (void)pash_extents_free(pash_heap_lock(), offset);
     pash_heap_unlock();
 }

@@ -78,6 +78,7 @@ static void print_greeting(void)
 static void start_once(void)
 {
     pash_settings_load();
+    pash_diag_prepare();
     pash_job_start((uintptr_t)SHMEM_TEAM_WORLD);
     pash_teams_start();
     pash_diag_start();
@@ -101,6 +102,7 @@ static void initialize(int requested)
         start_once();
     set_initialized(true);
     pash_team_sync(pash_team_world());
+    pash_diag_resume();
 }
 
 static void finalize_last(bool exiting)

@@ -16,6 +16,7 @@
 #include <string.h>
 
 bool pash_native_atomics;
+void (*pash_quiet_observer)(const struct pash_ctx *ctx, int pe);
 
 static void apply_to_space_or_region(const struct pash_op *op)
 {
@@ -188,6 +189,8 @@ void pash_fence(struct pash_ctx *ctx)
 
 void pash_quiet_start(struct pash_ctx *ctx, int pe, struct pash_completion *completion)
 {
+    if (PASH_UNLIKELY(pash_quiet_observer))
+        pash_quiet_observer(ctx, pe);
     /* Pairs with the same fence in other PEs: stores to neighbours precede later loads too. */
     atomic_thread_fence(memory_order_seq_cst);
     if (ctx->channel)

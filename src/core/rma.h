@@ -38,6 +38,9 @@ void pash_notify(struct pash_ctx *ctx, int pe, struct pash_address word, enum pa
 uint64_t pash_fetch_word(int pe, struct pash_address word, enum pash_amo amo, uint64_t operand,
                          uint64_t compare);
 
+/* If set, it is told as each quiet starts. */
+extern PASH_HIDDEN void (*pash_quiet_observer)(const struct pash_ctx *ctx, int pe);
+
 void pash_fence(struct pash_ctx *ctx);
 /* `pe` may be PASH_EVERY_PE. */
 void pash_quiet(struct pash_ctx *ctx, int pe);
