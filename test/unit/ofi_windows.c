@@ -194,6 +194,24 @@ Test(ofi_windows, a_transfer_spans_windows_under_one_lease)
     cr_assert_eq(pash_windows_find(REGION)->leases, 0);
 }
 
+Test(ofi_windows, a_fetch_does_not_pass_the_signal_of_a_bulk_put)
+{
+    struct pash_op put = move(PASH_OP_PUT, REGION, 8, BULK - 8);
+    struct pash_op fetch = move(PASH_OP_ATOMIC, REGION, 0, 8);
+    uint64_t fetched = 0;
+
+    start(NULL);
+    expose(REGION, 0, BULK);
+    put.flags = PASH_OP_SIGNAL;
+    put.signal = fetch.remote;
+    put.amo = PASH_AMO_ADD;
+    put.operand = 5;
+    post(put);
+    fetch.local = &fetched;
+    cr_assert_eq(perform(fetch), 0);
+    cr_assert_eq(fetched, 5);
+}
+
 static void cycle(uint64_t from, uint64_t to)
 {
     for (uint64_t i = from; i < to; i++) {

@@ -17,10 +17,12 @@ struct waiting_flush {
 
 static struct waiting_flush *waiting_flushes;
 
-static bool needs_transfer(const struct pash_op *op)
+static bool needs_transfer(const struct pash_lane *lane, const struct pash_op *op)
 {
     if (op->bytes > pash_batch_limit() || op->flags & PASH_OP_LOCAL_DEVICE || pash_op_is_native(op))
         return true;
+    if (op->kind == PASH_OP_ATOMIC && op->local && lane->atomic_transfers)
+        return true; /* it must not pass them */
     /* What takes several records needs a lease to fail as a whole. */
     return op->flags & PASH_OP_FALLIBLE &&
            (op->flags & PASH_OP_SIGNAL ||
@@ -70,7 +72,7 @@ static void consider_sending(struct pash_lane *lane, uint8_t flags, bool was_gat
 bool pash_channel_post(struct pash_channel *channel, struct pash_op *op)
 {
     struct pash_lane *lane = &channel->lanes[op->pe];
-    const bool is_transfer = needs_transfer(op);
+    const bool is_transfer = needs_transfer(lane, op);
 
     if (!lane->link)
         lane->link = pash_link_to(op->pe);

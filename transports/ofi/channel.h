@@ -12,8 +12,9 @@ struct pash_lane {
     uint64_t fenced_batch;  /* the last one from before the latest fence */
     struct pash_lane *next_used;
     unsigned writing_transfers;
-    bool is_used;     /* on the channel's list, so that a flush need not visit every PE */
-    bool was_flushed; /* since the last lone operation */
+    unsigned atomic_transfers; /* those that end in an atomic or a signal */
+    bool is_used;              /* on the channel's list, so that a flush need not visit every PE */
+    bool was_flushed;          /* since the last lone operation */
 };
 
 struct pash_channel {

@@ -1,6 +1,7 @@
 #include "transports/ofi/fabric.h"
 
 #include "transports/ofi/providers.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/settings.h"
 
@@ -9,6 +10,7 @@
 #include <rdma/fi_cm.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 
 /* libfabric 2 deprecates wait sets, which we use only with a provider of libfabric 1. */
@@ -144,6 +146,10 @@ void pash_fabric_open(int npes, int local_rank)
 
     ofi.info = pash_provider_choose(local_rank);
     read_traits(ofi.info);
+    /* So that another job's RMA, sent to an address that we have inherited, matches no key. */
+    if (getrandom(&ofi.last_key, sizeof ofi.last_key, GRND_NONBLOCK) < 0)
+        ofi.last_key = pash_now();
+    ofi.last_key >>= 1; /* it must never count up to FI_KEY_NOTAVAIL */
     /* Only RMA needs delivery completion, and asks for it; batches have acknowledgements. */
     ofi.info->tx_attr->op_flags = 0;
     if (pash_fabric.uses_sockets)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define SONAME "libfabric.so.1"
+#define CONFIGURED PASH_FABRIC_LIBDIR "/" SONAME
 #define OLDEST FI_VERSION(1, 11)
 /* Later versions change defaults that this code has not been checked against. */
 #define NEWEST_API FI_VERSION(1, 18)
@@ -18,8 +19,11 @@ static void *open_library(void)
 {
     if (pash_settings.ofi_library)
         return dlopen(pash_settings.ofi_library, RTLD_NOW | RTLD_LOCAL);
-    void *library = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
-    return library ? library : dlopen(PASH_FABRIC_LIBDIR "/" SONAME, RTLD_NOW | RTLD_LOCAL);
+    /* prterun adds its own directory to the search path of remote hosts only, so they might get
+     * another libfabric than the first host. oshrun undoes that itself. */
+    const bool distrusts_path = getenv("PRTE_LAUNCHED") && !getenv("PASHMINA_SUPERVISOR");
+    void *library = dlopen(distrusts_path ? CONFIGURED : SONAME, RTLD_NOW | RTLD_LOCAL);
+    return library ? library : dlopen(distrusts_path ? SONAME : CONFIGURED, RTLD_NOW | RTLD_LOCAL);
 }
 
 /* The PSM libraries that libfabric links install crash handlers as they load, which exit with 1 and

@@ -262,6 +262,7 @@ static void retire(struct pash_link *link)
     if (retired == link->retired)
         return;
     link->retired = retired;
+    link->advanced = true;
     for (struct pash_watch **at = &link->watches; *at;) {
         struct pash_watch *watch = *at;
         if (watch->sequence > retired) {
@@ -362,7 +363,6 @@ void pash_links_receive(const struct pash_header *header, size_t bytes)
         header->applied > link->sealed)
         reject(link, "a malformed message (a bad header)");
 
-    link->heard = true;
     pash_links.counters.received++;
     if (header->applied > link->acknowledged)
         link->acknowledged = header->applied;

@@ -31,10 +31,11 @@ struct pash_link {
     fi_addr_t address;
     struct pash_grants grants;
     unsigned transfers;
-    uint64_t silence; /* for how long it has owed us something without a word */
+    uint64_t silence; /* for how long it has owed us something and not advanced */
     int refusal;      /* why the provider last turned down a message, other than a full queue */
     int failure;      /* why the connection broke */
-    bool heard;
+    /* Mere messages from it do not count: after a reconnection, ours may have a gap. */
+    bool advanced;
     bool reported;
     bool owes_demand;
     bool is_gathering, needs_attention; /* whether it is on these lists */

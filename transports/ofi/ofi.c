@@ -140,15 +140,18 @@ static void watch_peers(uint64_t now)
     const uint64_t elapsed = pash_min(now - state.last_tick, 5 * TICK);
     state.last_tick = now;
     for (struct pash_link *link = pash_links.all; link; link = link->next) {
-        if (link->heard || !pash_link_is_busy(link)) {
-            link->heard = false;
+        if (link->advanced || !pash_link_is_busy(link)) {
+            link->advanced = false;
             link->silence = 0;
             link->reported = link->reported && link->failure;
             continue;
         }
-        /* The link has gone idle with batches that asked for no answer. */
+        /* A transfer may only be waiting its turn here, so an empty batch asks the peer itself. */
+        if (link->retired == link->sealed && !link->open && !pash_link_open_batch(link))
+            continue;
+        /* The link has gone idle, perhaps with batches that asked for no answer. */
         if (link->silence > 0)
-            pash_link_demand(link, link->sealed);
+            pash_link_demand(link, link->sealed + (link->open != NULL));
         link->silence += elapsed;
         if (link->silence > 10 * TICK && pash_fabric.uses_sockets && !link->acknowledged)
             check_descriptors();

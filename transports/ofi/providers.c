@@ -57,6 +57,9 @@ static bool is_fit(const struct fi_info *info, uint64_t caps)
     /* net accepts FI_ATOMIC, then refuses every atomic; nor is net;ofi_rxm what was asked for. */
     if (caps & FI_ATOMIC && has_layer(name, "net"))
         return false;
+    /* It has no room for a message that arrives before its receive buffer; the "efa" fabric has. */
+    if (info->fabric_attr->name && strcmp(info->fabric_attr->name, "efa-direct") == 0)
+        return false;
     return info->domain_attr->name && info->ep_attr->max_msg_size >= LEAST_MESSAGE &&
            info->domain_attr->mr_key_size <= sizeof(uint64_t);
 }

@@ -259,9 +259,6 @@ static size_t issue_atomic(struct transfer *transfer)
 {
     const struct pash_op *op = &transfer->op;
 
-    /* Few providers order atomics, and none need to. */
-    if (op->local && follows_atomic(transfer))
-        return 0;
     /* The target's decoder refuses what a provider might apply wrongly. */
     if (transfer->grant.flags & PASH_GRANT_DEVICE)
         return issue_record(transfer);
@@ -282,6 +279,9 @@ static size_t issue_next(struct transfer *transfer)
                             ? pash_op_is_native(op)
                             : op->bytes > pash_batch_limit() || op->flags & PASH_OP_LOCAL_DEVICE;
 
+    /* Few providers order atomics, and none need to. */
+    if (op->kind == PASH_OP_ATOMIC && op->local && follows_atomic(transfer))
+        return 0;
     if ((direct || op->flags & PASH_OP_FALLIBLE) && !has_grant(transfer))
         return 0;
     if (!direct || !(transfer->grant.flags & PASH_GRANT_RMA))
@@ -384,6 +384,7 @@ static bool advance(struct transfer **at)
     transfer->channel->transfers--;
     transfer->lane->link->transfers--;
     transfer->lane->writing_transfers -= transfer->op.kind != PASH_OP_GET;
+    transfer->lane->atomic_transfers -= transfer->has_atomic;
     transfer->next = transfers.free;
     transfers.free = transfer;
     return true;
@@ -411,6 +412,7 @@ bool pash_transfer_start(struct pash_channel *channel, const struct pash_op *op)
     channel->transfers++;
     lane->link->transfers++;
     lane->writing_transfers += op->kind != PASH_OP_GET;
+    lane->atomic_transfers += transfer->has_atomic;
     /* An atomic that fetches nothing has no buffer to wait for. */
     if (!op->local && !(op->flags & PASH_OP_ACKED))
         transfer->op.completion = NULL;
@@ -432,7 +434,7 @@ void pash_transfer_event(const struct pash_event *event)
         pash_link_fail(transfer->lane->link, event->error);
         return;
     }
-    transfer->lane->link->heard = true;
+    transfer->lane->link->advanced = true;
     if (transfer->op.kind == PASH_OP_ATOMIC && transfer->op.local)
         pash_copy(transfer->op.local, &chunk->rma.result, transfer->op.bytes);
     pash_completion_lower(&transfer->parts);
