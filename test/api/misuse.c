@@ -32,6 +32,7 @@ static shmem_ctx_t alone_ctx, destroyed_ctx;
     X(atomic_on_stack, shmem_long_atomic_inc, "not symmetric", (stack, 0)) \
     X(signal_on_stack, shmem_putmem_signal, "not symmetric", (words, words, 8, (uint64_t *)stack, 1, SHMEM_SIGNAL_SET, 0)) \
     X(lock_on_stack, shmem_set_lock, "not symmetric", (stack)) \
+    X(wait_on_stack, shmem_long_wait_until, "not symmetric", (stack, SHMEM_CMP_NE, 0)) \
     X(reduce_to_stack, shmem_long_sum_reduce, "not symmetric", (WORLD, stack, words, 1)) \
     X(psync_on_stack, shmem_barrier, "not symmetric", (0, 0, 2, stack)) \
     X(past_the_heap, shmem_long_put, "\\b8796093022208\\b", (block, words, (size_t)1 << 40, 0)) \
@@ -64,6 +65,8 @@ static shmem_ctx_t alone_ctx, destroyed_ctx;
     X(wild_team, shmem_team_sync, "team", (WILD_TEAM)) \
     X(destroyed_team, shmem_team_split_strided, "team", (destroyed_team, 0, 1, 1, NULL, 0, &new_team)) \
     X(destroy_world, shmem_team_destroy, "SHMEM_TEAM_WORLD|predefined", (WORLD)) \
+    X(clear_free_lock, shmem_clear_lock, "not hold", (words)) \
+    X(bad_thread_level, shmem_init_thread, "\\b99\\b", (99, &(int){0})) \
     X(free_of_stack, shmem_free, "0x", (stack)) \
     X(free_inside_block, shmem_free, "0x", (block + 1)) \
     X(realloc_of_static, shmem_realloc, "0x", (words, 8)) \

@@ -14,31 +14,33 @@ static void expect_exit(pid_t child, int wanted)
                status);
 }
 
-CASE_ONCE(a_child_has_a_private_snapshot_of_the_globals)
+CASE_ONCE(a_child_has_a_private_snapshot)
 {
+    volatile long *on_heap = TAKE(long, 1);
     int go[2];
     char byte = 0;
 
-    zeroed = 6;
+    zeroed = *on_heap = 6;
     CHECK_EQ(pipe(go), 0);
     pid_t child = fork();
     CHECK(child >= 0);
     if (child == 0) {
-        bool is_snapshot =
-            read(go[0], &byte, 1) == 1 && initialised == 5 && zeroed == 6 && untouched[40000] == 0;
+        bool is_snapshot = read(go[0], &byte, 1) == 1 && initialised == 5 && zeroed == 6 &&
+                           untouched[40000] == 0 && *on_heap == 6;
 
-        initialised = zeroed = untouched[40000] = untouched[50000] = -1;
+        initialised = zeroed = untouched[40000] = untouched[50000] = *on_heap = -1;
         _exit(is_snapshot ? 42 : 1);
     }
-    /* The parent and another PE change the globals before the child looks. */
+    /* The parent and another PE change the variables before the child looks. */
     shmem_barrier_all();
-    initialised = 7;
+    initialised = *on_heap = 7;
     untouched[40000] = 9;
     shmem_long_p((long *)&zeroed, 8, right);
     shmem_barrier_all();
     CHECK_EQ(write(go[1], &byte, 1), 1);
     expect_exit(child, 42);
     CHECK(initialised == 7 && zeroed == 8 && untouched[40000] == 9 && untouched[50000] == 0);
+    CHECK_EQ(*on_heap, 7);
     CHECK_EQ(shmem_long_g((long *)&initialised, right), 7);
     close(go[0]);
     close(go[1]);

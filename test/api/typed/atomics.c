@@ -166,6 +166,9 @@ static void drive(const char *label, size_t size, const struct routine *routines
 #define BITWISE_FORMS(name, type) FOUR_FORMS(BITWISE, name, type)
 #define LEGACY_EXTENDED_FORMS(name, type) TWO_FORMS(LEGACY_EXTENDED, name, type)
 #define LEGACY_FORMS(name, type) TWO_FORMS(LEGACY, name, type)
+/* An extension: the deprecated generics take unsigned types, which have no such functions. */
+#define UNSIGNED_FORMS(name, type) \
+    EACH(LEGACY_EXTENDED, GENERIC, false, name, type) EACH(LEGACY, GENERIC, false, name, type)
 
 #define EVERY_TEST                                        \
     PASH_AMO_EXTENDED_TYPES(EXTENDED_FORMS)               \
@@ -173,6 +176,7 @@ static void drive(const char *label, size_t size, const struct routine *routines
     PASH_AMO_BITWISE_TYPES(BITWISE_FORMS)                 \
     PASH_AMO_LEGACY_EXTENDED_TYPES(LEGACY_EXTENDED_FORMS) \
     PASH_AMO_LEGACY_TYPES(LEGACY_FORMS)                   \
+    PASH_AMO_UNSIGNED_TYPES(UNSIGNED_FORMS)               \
     EACH(UNTYPED, TYPED, false, long, long)
 
 #define EACH TEST

@@ -187,13 +187,21 @@ static void drive(struct subject subject, enum scope first, enum scope end)
 PASH_WAIT_TYPES(SCALAR_ADAPTERS)
 PASH_AMO_TYPES(SET_ADAPTERS)
 
+/* Sets of shorts are an extension. */
+#define EXTENDED(name, routine, ...) shmemx_##name##_##routine(__VA_ARGS__)
+#define SHORT_SET_ADAPTERS(name, type) \
+    SET_ADAPTER(EXTENDED, name, type) SET_ADAPTER(GENERIC, name, type)
+PASH_SHORT_TYPES(SHORT_SET_ADAPTERS)
+
 #define SUBJECT(adapter, type) ((struct subject){#adapter, sizeof(type), (type)-1 < 1, adapter})
 #define DRIVE_SCALAR(name, type)                      \
     drive(SUBJECT(one_TYPED_##name, type), ONE, ONE); \
     drive(SUBJECT(one_GENERIC_##name, type), ONE, ONE);
-#define DRIVE_SET(name, type)                          \
-    drive(SUBJECT(set_TYPED_##name, type), ALL, SOME); \
+#define DRIVE_SET_BY(FORM, name, type)                    \
+    drive(SUBJECT(set_##FORM##_##name, type), ALL, SOME); \
     drive(SUBJECT(set_GENERIC_##name, type), ALL, SOME);
+#define DRIVE_SET(name, type) DRIVE_SET_BY(TYPED, name, type)
+#define DRIVE_SHORT_SET(name, type) DRIVE_SET_BY(EXTENDED, name, type)
 
 CASE(waits_of_every_type){PASH_WAIT_TYPES(DRIVE_SCALAR) PASH_AMO_TYPES(DRIVE_SET)}
 
