@@ -114,6 +114,7 @@ static int split(struct pash_team *parent, const struct pash_subset *subsets,
         if (teams[i])
             teams[i]->num_contexts = contexts[i];
         *wanted[i].handle = handle_of(teams[i]);
+        PASH_DIAG(pash_diag_object(PASH_TEAM, (uintptr_t)*wanted[i].handle));
     }
     return 0;
 }
@@ -183,5 +184,6 @@ PASH_ROUTINE(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem
     if (!made)
         return FAILED;
     *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);
+    PASH_DIAG(pash_diag_object(PASH_CONTEXT, (uintptr_t)*ctx));
     return 0;
 }

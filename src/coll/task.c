@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+void (*pash_task_guard)(struct pash_task *task);
+
 static _Atomic uint64_t task_count;
 static struct {
     _Atomic uint64_t messages;
@@ -49,6 +51,8 @@ void pash_task_start(struct pash_task *task, struct pash_group *group,
     task->peer = PASH_NO_PEER;
     task->word = NULL;
     task->events = 0;
+    if (PASH_UNLIKELY(pash_task_guard))
+        pash_task_guard(task);
 }
 
 static size_t signal_offset(const struct pash_group *group)

@@ -64,6 +64,7 @@ struct pash_task {
     unsigned events;
 
     /* Not initialised. */
+    void *guard;                                /* for pash_task_guard */
     const void *partial;                        /* the result so far of a meeting */
     _Alignas(16) char value[PASH_MOST_PAYLOAD]; /* a meeting's result */
     _Alignas(16) char offer[PASH_MOST_PAYLOAD]; /* room to prepare a contribution */
@@ -73,6 +74,9 @@ struct pash_task {
 enum pash_traffic { PASH_TRAFFIC_SYNC, PASH_TRAFFIC_DATA, PASH_TRAFFIC_KINDS };
 void pash_count_message(enum pash_traffic traffic, int pe, size_t bytes);
 void pash_traffic_report(void);
+
+/* If set, it sees each task as it starts, and may wrap its step. */
+extern PASH_HIDDEN void (*pash_task_guard)(struct pash_task *task);
 
 /* `call` must outlive the task. */
 void pash_task_start(struct pash_task *task, struct pash_group *group,
