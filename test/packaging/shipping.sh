@@ -149,13 +149,14 @@ deb_unpacks() {
 
 cross_compiles_for_aarch64() {
     local sysroot=$CACHE/aarch64 libs
-    need aarch64-linux-gnu-gcc qemu-aarch64 apt-get
+    need aarch64-linux-gnu-{gcc,gfortran} qemu-aarch64 apt-get
     [[ -d $sysroot ]] || "$SUITE/aarch64-sysroot" "$sysroot" || skip "Debian's arm64 packages are out of reach"
     libs=$sysroot/usr/lib/aarch64-linux-gnu
     unpack
     PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$libs/pkgconfig source/configure -q \
         --host=aarch64-linux-gnu --prefix="$WORK/prefix" --enable-werror \
-        CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" PKG_CONFIG=pkg-config
+        CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" \
+        FC="aarch64-linux-gnu-gfortran --sysroot=$sysroot" PKG_CONFIG=pkg-config
     make -s "$jobs"
     make -s install >/dev/null
     prefix/bin/oshcc "$ring" -o ring
@@ -163,6 +164,11 @@ cross_compiles_for_aarch64() {
     run "$OSHRUN" -n 3 qemu-aarch64 -L "$sysroot" ./ring
     expect_status 0
     expect_stdout '^a ring of 3$'
+    # REAL*16 is another C type here.
+    prefix/bin/oshfort -w -ffree-line-length-none -static-libgfortran \
+        "$TOP"/test/languages/fortran/{checks.f90,reductions.F90} -o reductions
+    run "$OSHRUN" -n 3 qemu-aarch64 -L "$sysroot" ./reductions
+    expect_status 0
 }
 
 check "an in-tree build from a git URL, without Criterion, outlives the clone" installs_from_git
