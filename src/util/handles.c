@@ -1,5 +1,7 @@
 #include "util/handles.h"
 
+#include "util/leak_checker.h"
+
 #include <string.h>
 #include <sys/mman.h>
 
@@ -28,8 +30,13 @@ static uint32_t take_number(struct pash_handles *table)
             return 0;
         table->objects = objects;
     }
-    if (atomic_load(&table->used) == table->capacity)
+    const uint32_t used = atomic_load(&table->used);
+    if (used == table->capacity)
         return 0;
+    /* In doubling steps, since most of a table is never touched. */
+    if ((used & (used + 1)) == 0)
+        pash_leaks_scan(slot_at(table, used + 1),
+                        pash_min(used + 1, table->capacity - used) * table->object_size);
     /* Pairs with the acquire in pash_handles_find. */
     return atomic_fetch_add_explicit(&table->used, 1, memory_order_release) + 1;
 }

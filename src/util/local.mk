@@ -1,5 +1,6 @@
 libutil_la_SOURCES += \
-	src/util/clock.h src/util/compiler.h src/util/futex.h src/util/hash.h src/util/pe_set.h \
+	src/util/clock.h src/util/compiler.h src/util/futex.h src/util/hash.h \
+	src/util/leak_checker.h src/util/pe_set.h \
 	src/util/error.c src/util/error.h \
 	src/util/extents.c src/util/extents.h \
 	src/util/handles.c src/util/handles.h \
