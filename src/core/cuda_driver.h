@@ -10,7 +10,6 @@ typedef unsigned long long pash_cu_pointer;
 typedef struct CUctx_st *pash_cu_context;
 typedef struct CUstream_st *pash_cu_stream;
 
-#ifndef PASH_CU_HAS_STRUCTS
 typedef struct {
     char reserved[64];
 } pash_cu_ipc_handle;
@@ -19,7 +18,6 @@ typedef struct {
     unsigned type;
     int id;
 } pash_cu_location;
-#endif
 
 /* clang-format off */
 /* X(name without its CU_ or CUDA_, that prefix, value) */

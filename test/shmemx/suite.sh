@@ -1,0 +1,136 @@
+#!/bin/bash
+# The extensions in shmemx.h, but for the collectives, which test/coll covers.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+use_hosts 2
+
+quietly_passes() {
+    passes "$@"
+    reject_stderr 'warning'
+}
+
+# build_library NAME SOURCE [FLAG...]
+build_library() {
+    local flags
+    read -ra flags <<<"$TEST_CFLAGS"
+    cc -g -Wall -shared -fPIC -pthread "${flags[@]}" -I"$TOP/src" "$SUITE/$2" "${@:3}" -o "$WORK/$1"
+}
+
+# with_fake_cuda PREFETCH-VERSIONS LAUNCHER LAUNCH-ARGS...
+with_fake_cuda() {
+    local version flags=()
+    for version in $1; do
+        flags+=("-DPREFETCH_V$version")
+    done
+    build_library libcuda.so.1 fake_cuda.c "${flags[@]}"
+    "$2" "LD_LIBRARY_PATH=$WORK${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "EXPECTED_PREFETCH=$version" "${@:3}"
+}
+
+on_fake_gpu() { with_fake_cuda "1 2" quietly_passes "$@"; }
+
+dropped_requests_are_reported() {
+    passes -n "$1" requests.c dropped
+    reject_stderr 'PE 0 '
+    expect_stderr 'PE 1 .*shmem_finalize: warning: 1 request, from shmemx_long_atomic_inc_nb, was dropped'
+    expect_stderr 'PE 2 .*warning: 2 requests, .* were dropped'
+}
+
+finalize_releases_regions() {
+    passes -n 1+1 regions.c left_to_finalize
+    expect_count 2 'released at finalize' "$STDOUT"
+    expect_count 2 'warning: an operation on a slice failed' "$STDERR"
+}
+
+without_process_vm() {
+    ! sanitized || skip "a sanitizer must be the first library"
+    build_library refuse.so no_process_vm.c
+    passes -n 2 "LD_PRELOAD=$WORK/refuse.so" SHMEM_DEBUG=1 "$@"
+    expect_stderr 'takes two copies'
+}
+
+space_misuse_is_survived() {
+    passes -n 2 spaces.c misuse_is_survived
+    expect_stderr 'shmemx_space_malloc: warning: the members passed different'
+    expect_count 4 'shmemx_space_free: warning: .* nothing is freed' "$STDERR"
+}
+
+put_outside_the_team_is_reported() {
+    launch -n 2 spaces.c put_outside_the_team
+    expect_failure
+    expect_stderr "PE 1 .*shmem_long_p: error: .*PE 0, which is outside the space's team"
+}
+
+device_memory_is_refused() {
+    with_fake_cuda 2 launch -n 2 gpu.c "$1"
+    expect_failure
+    expect_stderr "$2: error: .* is GPU device memory"
+}
+
+has_real_gpu() {
+    passes -n 1 gpu.c probe
+    grep -q 'a GPU' "$STDOUT"
+}
+
+without_a_driver() {
+    ! has_real_gpu || skip "this machine has a GPU"
+    quietly_passes -n 2 gpu.c no_device
+}
+
+on_real_gpu() {
+    has_real_gpu || skip "there is no CUDA driver or GPU"
+    quietly_passes -n "$1" gpu.c
+}
+
+declarations_match_nvidias() {
+    local nvcc
+    nvcc=$(command -v nvcc) || skip "the CUDA toolkit is not installed"
+    nvcc=$(readlink -f "$nvcc")
+    grep -qs 'cuMemPrefetchAsync_v12020' "${nvcc%/bin/*}/include/cudaTypedefs.h" ||
+        skip "there are no headers of CUDA 12.2 or later beside nvcc"
+    cc -fsyntax-only -DNEED_CUDA_HEADERS -I"$TOP/src" -I"${nvcc%/bin/*}/include" "$SUITE/cuda_abi.c"
+}
+
+modes=("3" "2+1" "2+1 SHMEM_DELAY=5" "2+1 SHMEM_CHECK=1")
+if full; then
+    modes+=("3 SHMEM_DELAY=11" "3 SHMEM_CHECK=1" "2 SHMEM_SHARE_STATIC=0" "1+1" "3+2"
+        "2+1 SHMEM_OFI_BATCH=0" "2+1 SHMEM_OFI_ATOMICS=native")
+fi
+# Each program has a case with threads, and the names say so for the thread sanitizer's run.
+for mode in "${modes[@]}"; do
+    read -ra arguments <<<"-n $mode"
+    for program in requests regions spaces; do
+        check "$program, with threads: $mode" quietly_passes "${arguments[@]}" "$program.c"
+    done
+    check "fake GPU, with threads: $mode" on_fake_gpu "${arguments[@]}" gpu.c
+done
+
+for pes in 3 2+1; do
+    check "dropped requests are reported: $pes" dropped_requests_are_reported $pes
+done
+check "finalize releases regions, and reports unseen failures" finalize_releases_regions
+# A sanitizer keeps freed memory.
+if ! sanitized; then
+    check "a million regions leave nothing behind: 2" passes -n 2 regions.c a_million_cycles
+    check "a million regions leave nothing behind: 1+1" passes -n 1+1 regions.c a_million_cycles
+fi
+check "regions without process_vm_writev" without_process_vm regions.c transfers release_races_with_transfers
+check "spaces without process_vm_writev" without_process_vm spaces.c on_the_world callers_buffers
+check "misuse of a space's allocator is survived" space_misuse_is_survived
+check "a put outside a space's team is reported" put_outside_the_team_is_reported
+
+check "fake GPU without IPC" on_fake_gpu -n 2 FAKE_CUDA=no-ipc gpu.c
+for version in 1 2; do
+    check "a driver with only prefetch version $version" \
+        with_fake_cuda $version quietly_passes -n 2 gpu.c start_driver prefetch
+done
+check "a driver with no GPU" on_fake_gpu -n 2 FAKE_CUDA=no-gpu gpu.c no_device
+check "a GPU that cannot share managed memory" \
+    on_fake_gpu -n 2 FAKE_CUDA=no-concurrent-access gpu.c no_concurrent_access
+check "no driver" without_a_driver
+check "an atomic on device memory is refused" device_memory_is_refused standard_atomic shmem_long_atomic_inc
+check "a wait on device memory is refused" device_memory_is_refused standard_wait shmem_long_wait_until
+check "a reduction of device memory is refused" \
+    device_memory_is_refused standard_reduction shmem_long_sum_reduce
+check "the driver's declarations match NVIDIA's" declarations_match_nvidias
+check "a real GPU on one host" on_real_gpu 2
+check "a real GPU across hosts" on_real_gpu 1+1
