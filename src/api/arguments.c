@@ -22,11 +22,11 @@ size_t pash_checked_span(const char *what, ptrdiff_t stride, size_t block, size_
         pash_fatal("the stride %s is %td; it must be at least %zu", what, stride,
                    pash_max(block, 1));
     if (__builtin_mul_overflow(blocks - 1, (size_t)stride, &elements) ||
-        __builtin_add_overflow(elements, block, &elements))
+        __builtin_add_overflow(elements, block, &elements) || elements > PTRDIFF_MAX / size)
         pash_fatal("a count of %zu, with a stride %s of %td, overflows; check for a negative or "
                    "uninitialized count",
                    blocks, what, stride);
-    return pash_checked_bytes(elements, size);
+    return elements * size;
 }
 
 static _Noreturn __attribute__((cold)) void
