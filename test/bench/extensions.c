@@ -128,7 +128,8 @@ static void run_adds_and_wait_all(long count)
 {
     static shmemx_req_h reqs[WINDOW];
     for (long i = 1; i <= count && bench_me == 0; i++) {
-        mistakes += shmemx_long_atomic_add_nb(SHMEM_CTX_DEFAULT, dest, 1, 1, &reqs[i % WINDOW]) != 0;
+        mistakes +=
+            shmemx_long_atomic_add_nb(SHMEM_CTX_DEFAULT, dest, 1, 1, &reqs[i % WINDOW]) != 0;
         if (i % WINDOW == 0)
             mistakes += shmemx_req_wait_all(reqs, WINDOW) != 0;
     }
@@ -161,7 +162,8 @@ static void get_mib(enum memory memory, long count)
     for (long i = 1; i <= count && bench_me == 0; i++) {
         dest[LONGS - 1] = 0;
         if (memory >= ALLOCATED_REGION)
-            await(shmemx_slice_get_nb(SHMEM_CTX_DEFAULT, dest, &slices[memory], 0, MIB, &req), &req);
+            await(shmemx_slice_get_nb(SHMEM_CTX_DEFAULT, dest, &slices[memory], 0, MIB, &req),
+                  &req);
         else
             shmem_getmem(dest, memories[memory], MIB, 1);
         mistakes += dest[LONGS - 1] != 1 - LONGS;

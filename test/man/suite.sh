@@ -108,7 +108,7 @@ example_runs() {
 }
 
 runs_across_hosts() {
-    passes -n 2+1 "$1" 20000
+    passes -n 2+1 "$(compile "$1" -lm)" "${@:2}"
     expect_stdout ': correct$'
 }
 
@@ -167,8 +167,11 @@ for source in "$TOP"/examples/*.c; do
     check "examples/${source##*/}" runs_right "$source"
 done
 for program in histogram sample_sort; do
-    check "$program across hosts" runs_across_hosts "$TOP/examples/$program.c"
+    check "$program across hosts" runs_across_hosts "$TOP/examples/$program.c" 20000
     check "$program checks its argument" count_is_checked "$TOP/examples/$program.c"
+done
+for program in conjugate_gradient buffer_pool read_in_place; do
+    check "$program across hosts" runs_across_hosts "$TOP/examples/$program.c"
 done
 check "scripts/run checks its arguments" run_script_checks_its_arguments
 if full; then

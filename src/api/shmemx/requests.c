@@ -25,6 +25,7 @@ static void publish_stores(void)
 
 PASH_INLINE int finish(shmemx_req_h *req, struct pash_request *request)
 {
+    PASH_DIAG(pash_diag_request_done(&request->completion));
     const int error = pash_request_finish(request);
     *req = SHMEMX_REQ_INVALID;
     return PASH_UNLIKELY(error) ? pash_result_of(error) : 0;
