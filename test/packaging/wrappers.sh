@@ -112,7 +112,7 @@ ignores_another_shmem() {
 
 links_statically() {
     need_archive
-    "$OSHCC" "$1" "$ring" -o ring
+    "$OSHCC" "$1" "$ring" -lsma -o ring
     reject_dynamic ring libpashmina
     ring_runs ./ring
 }
