@@ -7,6 +7,7 @@
 #include "config.h"
 #include "core/global_exit.h"
 #include "core/heap.h"
+#include "core/last_thread.h"
 #include "core/leave.h"
 #include "core/progress.h"
 #include "core/rma.h"
@@ -78,10 +79,12 @@ static void print_greeting(void)
 static void start_once(void)
 {
     pash_settings_load();
+    pash_helper_threads_begin();
     pash_diag_prepare();
     pash_job_start((uintptr_t)SHMEM_TEAM_WORLD);
     pash_teams_start();
     pash_diag_start();
+    pash_helper_threads_end();
     starter = getpid();
     if (on_exit(note_exit_status, NULL) != 0 || pthread_atfork(NULL, NULL, disown_child) != 0)
         pash_fatal_errno("register the exit handler", ENOMEM);

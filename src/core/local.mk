@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
 	src/core/global_exit.c src/core/global_exit.h \
 	src/core/heap.c src/core/heap.h \
 	src/core/job.c src/core/job.h \
+	src/core/last_thread.c src/core/last_thread.h \
 	src/core/leave.c src/core/leave.h \
 	src/core/liveness.c src/core/liveness.h \
 	src/core/lock.c src/core/lock.h \
