@@ -151,7 +151,10 @@ ADAPTER(CONTIGUOUS_ROUTINES, BY_SIZE_CTX, mem, void)
     DRIVE(BY_GENERIC, name, element_##name, ROUTINES)
 #define DRIVE_SIZE(bits, size) DRIVE(BY_SIZE, bits, element_##bits, P)
 
-CASE(transfers_of_every_type){PASH_RMA_TYPES(DRIVE_TYPE)}
+CASE(transfers_of_every_type)
+{
+    PASH_RMA_TYPES(DRIVE_TYPE);
+}
 
 CASE(transfers_of_every_size)
 {

@@ -203,7 +203,12 @@ PASH_SHORT_TYPES(SHORT_SET_ADAPTERS)
 #define DRIVE_SET(name, type) DRIVE_SET_BY(TYPED, name, type)
 #define DRIVE_SHORT_SET(name, type) DRIVE_SET_BY(EXTENDED, name, type)
 
-CASE(waits_of_every_type){PASH_WAIT_TYPES(DRIVE_SCALAR) PASH_AMO_TYPES(DRIVE_SET)}
+CASE(waits_of_every_type)
+{
+    PASH_WAIT_TYPES(DRIVE_SCALAR);
+    PASH_AMO_TYPES(DRIVE_SET);
+    PASH_SHORT_TYPES(DRIVE_SHORT_SET);
+}
 
 /* The deprecated waits end once the variable differs from the value. */
 #define OLD_ADAPTER(name, type, call)                            \
@@ -214,7 +219,8 @@ CASE(waits_of_every_type){PASH_WAIT_TYPES(DRIVE_SCALAR) PASH_AMO_TYPES(DRIVE_SET
         return 1;                                                \
     }
 #define OLD_TYPED_ADAPTER(name, type) OLD_ADAPTER(name, type, shmem_##name##_wait(ivar, value))
-PASH_LEGACY_INTEGER_TYPES(OLD_TYPED_ADAPTER) OLD_ADAPTER(wait, long, shmem_wait(ivar, value))
+PASH_LEGACY_INTEGER_TYPES(OLD_TYPED_ADAPTER)
+OLD_ADAPTER(wait, long, shmem_wait(ivar, value))
     OLD_ADAPTER(wait_until, long, (shmem_wait_until)(ivar, q->cmp, value))
 
 #define DRIVE_OLD(name, type) check_blocking(&SUBJECT(old_##name, type), (struct query){0});
