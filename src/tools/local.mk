@@ -28,3 +28,5 @@ bin_oshrun_SOURCES = src/tools/oshrun/main.c
 bin_oshrun_LDADD = liboshrun.la libutil.la
 bin_oshinfo_SOURCES = src/tools/oshinfo.c
 bin_oshinfo_LDADD = liboshrun.la libtransports.la libutil.la
+
+dist_man1_MANS = man/oshrun.1 man/oshinfo.1

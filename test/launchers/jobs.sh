@@ -81,6 +81,18 @@ signal_ends_job() {
     expect_clean
 }
 
+control_c_ends_job() {
+    need script
+    local command
+    command=$(printf '%q ' exec "${STARTER[@]}" "$(compile job.c)" hang)
+    # shellcheck disable=SC2016
+    run -t 60 bash -c '{ until (($(grep -c "^PE . of 3" "$0") == 3)); do sleep 0.05; done
+        printf "\003"; until grep -q "was ended by" "$0"; do sleep 0.05; done; } |
+        SHELL=bash script -qefc "$1" /dev/null' "$STDOUT" "$command"
+    expect_status 130
+    expect_clean
+}
+
 # The report reaches standard error, and the job lives on to get SIGUSR1 just once.
 signals_are_answered() {
     interrupt_with ALRM,/shmem_,USR1 "$(compile job.c)" signal
@@ -110,30 +122,41 @@ missing_program_is_named() {
     expect_clean
 }
 
-mpi_shares_the_job() {
+start_with_mpi() {
     need mpicc.openmpi
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp ASAN_OPTIONS=detect_leaks=0
     start "$(OSHCC_CC=mpicc.openmpi compile with_mpi.c)" "$@"
+}
+
+mpi_shares_the_job() {
+    start_with_mpi "$@"
     expect_status 0
     expect_count 3 '^rank . of 3 agrees$' "$STDOUT"
+    expect_clean
+}
+
+mpi_abort_ends_job() {
+    start_with_mpi mpi abort
+    expect_status 5
+    expect_clean
 }
 
 # Programs that a launcher starts by itself.
 check_direct() {
     check "$1: a checked job" "$2" runs_checked_job
     check "$1: shmem_global_exit(7)" "$2" global_exit_ends_job 7
-    check "$1: shmem_global_exit(0)" "$2" global_exit_ends_job 0
+    if full; then check "$1: shmem_global_exit(0)" "$2" global_exit_ends_job 0; fi
 }
 
 # Programs that oshrun starts, by itself or through a launcher.
 check_supervised() {
     check_direct "$@"
     check "$1: a killed PE" "$2" killed_pe_is_named
-    check "$1: a PE that exits before shmem_init" "$2" absent_pe_is_named
     check "$1: SIGKILL leaves nothing" "$2" signal_ends_job KILL 137
     check "$1: a report, and SIGUSR1" "$2" signals_are_answered
     check "$1: variables, directory, arguments and input" "$2" surroundings_arrive
     full || [[ ${3-} == thoroughly ]] || return 0
+    check "$1: a PE that exits before shmem_init" "$2" absent_pe_is_named
     check "$1: exit(3)" "$2" exit_status_is_kept exit 3
     check "$1: _exit(3) after shmem_finalize" "$2" exit_status_is_kept after-finalize 3
     check "$1: _exit(0) after shmem_finalize" "$2" exit_status_is_kept after-finalize 0
@@ -141,5 +164,6 @@ check_supervised() {
     check "$1: a death behind a wrapper" "$2" death_behind_wrapper_is_seen
     check "$1: --timeout before shmem_init" "$2" late_pe_times_out
     check "$1: SIGINT leaves nothing" "$2" signal_ends_job INT 130
+    check "$1: Ctrl-C on a terminal" "$2" control_c_ends_job
     check "$1: a missing program" "$2" missing_program_is_named
 }

@@ -82,6 +82,12 @@ layouts_hold() {
     laid_out 'h2 h1 h1' -n 1 -H h2 hostname : -n 2 -H h1
 }
 
+srun_overcommits() {
+    run "$OSHRUN" -n 10 hostname
+    expect_status 0
+    expect_count 10 '^h[12]$' "$STDOUT"
+}
+
 plain_srun_names_the_flag() {
     run srun --mpi=none -n 2 "$(compile job.c)"
     expect_failure
@@ -101,7 +107,13 @@ batch_script_works() {
 
 check_tools
 check_supervised "oshrun" oshrun_alone thoroughly
-check_supervised "oshrun through mpirun" oshrun_mpirun thoroughly
+if sanitized && ! full; then
+    check "oshrun through mpirun: a killed PE" oshrun_mpirun killed_pe_is_named
+    check "oshrun through Hydra: shmem_global_exit(7)" oshrun_hydra global_exit_ends_job 7
+    check "oshrun through Hydra: layouts" oshrun_hydra layouts_hold 3
+    exit 0
+fi
+check_supervised "oshrun through mpirun" oshrun_mpirun
 check_supervised "oshrun through prterun" oshrun_prterun
 check_supervised "oshrun through Hydra" oshrun_hydra
 for launcher in mpirun prterun hydra; do
@@ -115,14 +127,17 @@ check "MPI, then OpenSHMEM, under oshrun" oshrun_alone mpi_shares_the_job mpi sh
 check "OpenSHMEM, then MPI, under oshrun" oshrun_alone mpi_shares_the_job shmem mpi
 check "MPI, then OpenSHMEM, under mpirun" mpirun_alone mpi_shares_the_job mpi mpi
 check "OpenSHMEM, then MPI, under mpirun" mpirun_alone mpi_shares_the_job shmem shmem
-check "MPI under oshrun through mpirun" oshrun_mpirun mpi_shares_the_job mpi shmem
-check "MPI under oshrun through prterun" oshrun_prterun mpi_shares_the_job shmem mpi
+check "MPI_Abort ends the job under oshrun" oshrun_alone mpi_abort_ends_job
+if full; then
+    check "MPI under oshrun through mpirun" oshrun_mpirun mpi_shares_the_job mpi shmem
+    check "MPI under oshrun through prterun" oshrun_prterun mpi_shares_the_job shmem mpi
+fi
 
 # One allocation serves every test.
 allocation=
 if have_slurm && start_slurm; then
     id=$(salloc --no-shell -N 2 -n 8 2>&1 | sed -n 's/.*Granted job allocation //p')
-    [[ -z $id ]] || allocation="SLURM_JOB_ID=$id SLURM_JOB_NUM_NODES=2"
+    [[ -z $id ]] || allocation="SLURM_JOB_ID=$id SLURM_JOB_NUM_NODES=2 SLURM_JOB_CPUS_PER_NODE=4(x2)"
 fi
 check_supervised "oshrun through srun" oshrun_srun
 check "oshrun through srun: layouts" oshrun_srun layouts_hold 1
@@ -130,6 +145,7 @@ if full; then
     check_supervised "oshrun through srun --mpi=pmi2" oshrun_srun_pmi2
     check "MPI under oshrun through srun" oshrun_srun mpi_shares_the_job mpi shmem
 fi
+check "oshrun through srun: more PEs than CPUs" in_allocation srun_overcommits
 check_direct "srun --mpi=pmix" srun_pmix
 check_direct "srun --mpi=pmi2" srun_pmi2
 check "plain srun names the flag to add" in_allocation plain_srun_names_the_flag

@@ -93,6 +93,19 @@ several_programs_share_a_job() {
     expect_count 3 '^PE . of 3 ' "$STDOUT"
 }
 
+only_heap_joins_two_executables() {
+    local one other pes
+    one=$(compile two_programs.c -DWORDS=1) other=$(compile two_programs.c -DWORDS=1000)
+    for pes in localhost ${HOSTS_LIST-}; do
+        run "$OSHRUN" -H "$pes" -n 2 "$one" : -n 1 "$other"
+        expect_status 0
+        expect_count 3 'used the heap' "$STDOUT"
+    done
+    run "$OSHRUN" -n 2 "$one" static : -n 1 "$other"
+    expect_status 1
+    expect_stderr 'PE 0 .*shmem_long_p: error'
+}
+
 needless_flags_get_one_note() {
     run "$OSHRUN" --oversubscribe --allow-run-as-root --mca btl self -np 2 true
     expect_status 0
@@ -215,6 +228,7 @@ check_tools() {
     check "a terminal reaches PE 0" terminal_reaches_pe_0
     check "env, sh and gdb as wrappers" wrappers_work
     check "several programs in one job" several_programs_share_a_job
+    check "two executables share only the heap" only_heap_joins_two_executables
     check "needless flags get one note" needless_flags_get_one_note
     check "binding" pes_are_bound
     check "OpenMP threads get cores" threads_get_cores

@@ -1,4 +1,5 @@
-/* MPI and OpenSHMEM in one program: with_mpi FIRST-TO-START FIRST-TO-END, each mpi or shmem. */
+/* MPI and OpenSHMEM in one program: with_mpi FIRST-TO-START FIRST-TO-END, each mpi or shmem.
+ * Or the second is abort. */
 #include "check.h"
 
 #include <mpi.h>
@@ -29,6 +30,8 @@ int main(int argc, char **argv)
     CHECK_EQ(shmem_int_g(&total, 0), sum);
     printf("rank %d of %d agrees\n", rank, size);
 
+    if (strcmp(argv[2], "abort") == 0 && rank == 1)
+        MPI_Abort(MPI_COMM_WORLD, 5);
     if (strcmp(argv[2], "shmem") == 0)
         shmem_finalize();
     MPI_Finalize();

@@ -237,6 +237,29 @@ static const char *slurm_binding(const char *type)
     return "cores";
 }
 
+/* Whether some node might get more PEs than it has CPUs, which Slurm lists as "4(x2),8". */
+static bool exceeds_allocation(const struct pash_handover *job, int cpus_per_pe)
+{
+    const char *list = getenv("SLURM_JOB_CPUS_PER_NODE");
+    long long busiest = job->options->per_host;
+    long long total = 0;
+
+    for (size_t i = 0; i < job->placement->hosts.count; i++)
+        if (job->placement->hosts.items[i].slots > busiest)
+            busiest = job->placement->hosts.items[i].slots;
+    while (list && *list) {
+        char *end = NULL;
+        const int room = (int)(strtol(list, &end, 10) / (cpus_per_pe > 0 ? cpus_per_pe : 1));
+        if (busiest > room)
+            return true;
+        total +=
+            (long long)room * (pash_starts_with(end, "(x") ? (int)strtol(end + 2, NULL, 10) : 1);
+        list = end + strcspn(end, ",");
+        list += *list == ',';
+    }
+    return list && job->placement->size > total;
+}
+
 static void build_srun(struct pash_command *command, const struct pash_handover *job)
 {
     const struct pash_placement *const placement = job->placement;
@@ -267,7 +290,7 @@ static void build_srun(struct pash_command *command, const struct pash_handover 
     } else {
         const int each = options->per_host ? options->per_host : 1;
         const int needed = (placement->size + each - 1) / each;
-        if (options->per_host && needed <= nodes)
+        if (options->per_host && (nodes < 0 || needed <= nodes))
             pash_words_add(words, "--ntasks-per-node=%d", options->per_host);
         if (needed < nodes)
             pash_words_add(words, "--nodes=%d", needed);
@@ -280,8 +303,7 @@ static void build_srun(struct pash_command *command, const struct pash_handover 
                        options->cores_per_pe ? options->cores_per_pe : batch_cpus);
     if (options->bind_to)
         pash_words_add(words, "--cpu-bind=%s", slurm_binding(options->bind_to));
-    const int tasks = pash_environment_number((const char *const[]){"SLURM_NTASKS", NULL});
-    if (tasks > 0 && placement->size > tasks)
+    if (exceeds_allocation(job, batch_cpus))
         pash_words_add(words, "--overcommit");
     add_all(words, &options->launcher_arguments);
     add_pe_command(words, job);

@@ -60,10 +60,10 @@ static void signal_slurm_step(const struct watcher *self)
 {
     char step[64];
     char *const command[] = {(char *)"scancel", (char *)"--signal=URG", step, NULL};
-    const int job = (int)strtol(getenv("SLURM_JOB_ID") ? getenv("SLURM_JOB_ID") : "0", NULL, 10);
+
     pid_t pid;
 
-    (void)snprintf(step, sizeof step, "%d.%d", job, self->slurm_step);
+    (void)snprintf(step, sizeof step, "%.30s.%d", pash_slurm_job(), self->slurm_step);
     const int error = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
     if (error)
         pash_warn("cannot run scancel to ask for a report: %s", strerror(error));
@@ -73,7 +73,7 @@ static void ask_for_report(struct watcher *self)
 {
     const bool is_srun = self->launcher.kind == PASH_LAUNCHER_SRUN;
 
-    if (!pash_roster_can_report(&self->roster) || (is_srun && !pash_in_slurm_allocation()))
+    if (!pash_roster_can_report(&self->roster) || (is_srun && !pash_slurm_job()))
         pash_roster_report(&self->roster, false);
     else if (is_srun)
         signal_slurm_step(self);

@@ -28,9 +28,10 @@ static const struct {
     {PASH_LAUNCHER_HYDRA, "hydra", "mpich", {"mpiexec.hydra", "mpiexec", "mpirun"}, "mpich"},
 };
 
-bool pash_in_slurm_allocation(void)
+const char *pash_slurm_job(void)
 {
-    return getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID");
+    const char *const job = getenv("SLURM_JOB_ID");
+    return job ? job : getenv("SLURM_JOBID");
 }
 
 bool pash_launcher_takes_mca(const struct pash_launcher *launcher)
@@ -119,7 +120,7 @@ bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_opti
                PASH_REFUSE(problem, "--launcher local cannot reach other hosts; drop it, or them");
     if (options->launcher)
         return find_named(launcher, options->launcher, problem);
-    if (pash_in_slurm_allocation() && (names_no_host || !stays_here))
+    if (pash_slurm_job() && (names_no_host || !stays_here))
         return find(launcher, 0) ||
                PASH_REFUSE(problem, "this is a Slurm allocation, but srun is not on the PATH; "
                                     "install the package slurm-client, or use --launcher local");

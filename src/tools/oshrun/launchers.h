@@ -17,7 +17,8 @@ struct pash_launcher {
     const char *path;
 };
 
-bool pash_in_slurm_allocation(void);
+/* The number of the allocation that oshrun is in, or NULL. */
+const char *pash_slurm_job(void);
 
 bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_options *options,
                           const struct pash_placement *placement, struct pash_problem *problem);
