@@ -3,11 +3,19 @@
 
 #include <shmemx.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
 
 enum { MIB = 1 << 20, LONGS = MIB / sizeof(long), WINDOW = 1024, LINE_LONGS = 16 };
 
-enum memory { HEAP, HOST_SPACE, USER_SPACE, ALLOCATED_REGION, REGISTERED_REGION, MEMORIES };
+enum memory {
+    HEAP,
+    HOST_SPACE,
+    USER_SPACE,
+    HUGE_USER_SPACE,
+    ALLOCATED_REGION,
+    REGISTERED_REGION,
+    MEMORIES
+};
 
 /* 1 MiB each. */
 static long *memories[MEMORIES];
@@ -26,6 +34,16 @@ static long *own_buffer(void)
     long *buffer = aligned_alloc(4096, MIB);
     if (!buffer)
         bench_fail("aligned_alloc", "failed");
+    return buffer;
+}
+
+/* The kernel pins a neighbour's buffer page by page for each copy, so the page size matters. */
+static long *own_buffer_in_a_huge_page(void)
+{
+    long *buffer = aligned_alloc(2 * MIB, 2 * MIB);
+    if (!buffer)
+        bench_fail("aligned_alloc", "failed");
+    (void)madvise(buffer, 2 * MIB, MADV_HUGEPAGE); /* without them, the row says so */
     return buffer;
 }
 
@@ -54,6 +72,7 @@ void bench_allocate(void)
     memories[HEAP] = bench_heap(MIB);
     memories[HOST_SPACE] = space_block(SHMEMX_SPACE_HOST, NULL);
     memories[USER_SPACE] = space_block(SHMEMX_SPACE_USER, own_buffer());
+    memories[HUGE_USER_SPACE] = space_block(SHMEMX_SPACE_USER, own_buffer_in_a_huge_page());
     insist(shmemx_region_alloc(MIB, 4096, (void **)&memories[ALLOCATED_REGION], &region),
            "shmemx_region_alloc");
     share_slice(ALLOCATED_REGION, region);
@@ -196,6 +215,7 @@ static bool was_got(long count)
 DEFINE_TRANSFERS(HEAP)
 DEFINE_TRANSFERS(HOST_SPACE)
 DEFINE_TRANSFERS(USER_SPACE)
+DEFINE_TRANSFERS(HUGE_USER_SPACE)
 DEFINE_TRANSFERS(ALLOCATED_REGION)
 DEFINE_TRANSFERS(REGISTERED_REGION)
 /* clang-format on */
@@ -272,6 +292,7 @@ const struct bench_kernel bench_kernels[] = {
     TRANSFERS("heap", HEAP),
     TRANSFERS("host-space", HOST_SPACE),
     TRANSFERS("user-space", USER_SPACE),
+    TRANSFERS("huge-user-space", HUGE_USER_SPACE),
     TRANSFERS("allocated-region", ALLOCATED_REGION),
     TRANSFERS("registered-region", REGISTERED_REGION),
     {.name = "blocking-barrier", prepare, run_barrier, no_mistakes},

@@ -4,6 +4,7 @@
 #include "api/shmemx/finalize.h"
 #include "api/shmemx/results.h"
 #include "coll/team.h"
+#include "core/heap.h"
 #include "core/region.h"
 #include "core/rma.h"
 #include "core/space.h"
@@ -139,6 +140,23 @@ static void clear_block(const struct pash_space *space, size_t offset, size_t si
         memset(space->base + offset, 0, size);
 }
 
+/* The checks read the blocks from any thread, under the heap's lock. */
+static bool place(struct pash_space *space, size_t size, size_t alignment, size_t *offset)
+{
+    (void)pash_heap_lock();
+    const bool placed = pash_extents_alloc(&space->blocks, size, alignment, offset);
+    pash_heap_unlock();
+    return placed;
+}
+
+static bool release(struct pash_space *space, size_t offset)
+{
+    (void)pash_heap_lock();
+    const bool released = pash_extents_free(&space->blocks, offset);
+    pash_heap_unlock();
+    return released;
+}
+
 static void *allocate(shmemx_space_h handle, size_t size, size_t alignment, bool zeroed)
 {
     PASH_SCOPE_OR(NULL);
@@ -157,7 +175,7 @@ static void *allocate(shmemx_space_h handle, size_t size, size_t alignment, bool
         return NULL;
     }
     if (size == 0 || alignment == BAD_ALIGNMENT || alignment > space->alignment ||
-        !pash_extents_alloc(&space->blocks, size, alignment, &offset))
+        !place(space, size, alignment, &offset))
         return NULL;
     if (zeroed) {
         clear_block(space, offset, size);
@@ -198,8 +216,7 @@ void shmemx_space_free(shmemx_space_h space, void *ptr)
         return;
     }
     const size_t offset = (uintptr_t)ptr - (uintptr_t)found->base;
-    if (!barrier_comparing(team, offset ^ found->id, FREEING) ||
-        !pash_extents_free(&found->blocks, offset))
+    if (!barrier_comparing(team, offset ^ found->id, FREEING) || !release(found, offset))
         pash_warn("%p is not the same allocated block of the space on every member, so nothing is "
                   "freed; pass a pointer that the space returned, once",
                   ptr);
