@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef SHIM_PATH
+#define SHIM_PATH "test/ofi/.libs/shim.so" /* from the build directory */
+#endif
 #define REGION (UINT64_C(1) << 63 | 5)
 #define TOKEN 77
 enum { BULK = 3 << 20, FALLIBLE = PASH_OP_FALLIBLE | PASH_OP_ACKED };

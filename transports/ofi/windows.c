@@ -69,12 +69,12 @@ static void remove_segment(struct pash_exposed *exposed)
         free(window);
     }
     struct pash_completion *withdrawal = exposed->withdrawal;
-    if (exposed->segment < PASH_FIXED_SEGMENTS) {
-        *exposed = (struct pash_exposed){0};
-    } else {
+    if (exposed->segment >= PASH_FIXED_SEGMENTS) {
         (void)tdelete(exposed, &tree, compare_ids);
-        free(exposed);
+        free(exposed); /* NOLINT(clang-analyzer-unix.Malloc): it cannot know a fixed one's id */
         recent = NULL;
+    } else {
+        *exposed = (struct pash_exposed){0};
     }
     if (withdrawal)
         pash_completion_lower(withdrawal);

@@ -123,7 +123,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     offer->fabric_attr->prov_name = strdup(profile->provider);
     offer->caps |= hints->caps & FI_HMEM;
     offer->mode = profile->mode;
-    offer->domain_attr->mr_mode = profile->mr_mode;
+    offer->domain_attr->mr_mode = (int)profile->mr_mode;
     offer->domain_attr->mr_key_size = profile->key_size;
     offer->tx_attr->size = offer->rx_attr->size = profile->queue_size;
     offer->tx_attr->inject_size = profile->inject_size;

@@ -23,7 +23,7 @@
 struct profile {
     const char *name;
     const char *provider;
-    int mr_mode;
+    uint64_t mr_mode;
     uint64_t mode;
     size_t key_size;
     size_t inject_size;
