@@ -1,10 +1,11 @@
 /* PMIx: oshrun, prterun, Open MPI's mpirun and srun --mpi=pmix. An MPI library in the same process
  * shares the connection, which PMIx counts references to. */
 #include "pmi/client.h"
+#include "pmi/leaks.h"
 #include "pmi/pmix_headers.h"
 #include "util/error.h"
-#include "util/thread.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +34,7 @@ static pmix_value_t *get_value(pmix_rank_t rank, const char *key, pmix_data_type
     owner.rank = rank;
     (void)snprintf(padded_key, sizeof padded_key, "%s", key);
     (void)snprintf(action, sizeof action, "get %s of rank %d", key, (int)rank);
-    check(PMIx_Get(&owner, padded_key, NULL, 0, &value), action);
+    check(PASH_EXCUSED(PMIx_Get(&owner, padded_key, NULL, 0, &value)), action);
     if (!value || value->type != type)
         pash_fatal("cannot %s through PMIx: it has the wrong type", action);
     return value;
@@ -97,8 +98,8 @@ static void watch_connection(void)
 #endif
     };
     /* The result goes to on_registered. */
-    (void)PMIx_Register_event_handler(codes, PASH_COUNT(codes), NULL, 0, on_connection_lost,
-                                      on_registered, NULL);
+    (void)PASH_EXCUSED(PMIx_Register_event_handler(codes, PASH_COUNT(codes), NULL, 0,
+                                                   on_connection_lost, on_registered, NULL));
 }
 
 static void pmix_client_init(struct pash_pmi_job *job)
@@ -109,7 +110,7 @@ static void pmix_client_init(struct pash_pmi_job *job)
     /* PMIx's thread inherits the mask, and so takes none of the user's signals. */
     (void)sigfillset(&all);
     (void)pthread_sigmask(SIG_SETMASK, &all, &before);
-    const pmix_status_t status = PMIx_Init(&me, NULL, 0);
+    const pmix_status_t status = PASH_EXCUSED(PMIx_Init(&me, NULL, 0));
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status != PMIX_SUCCESS)
         pash_fatal("cannot reach the launcher's PMIx server for job %s: %s; start the job with "
@@ -130,7 +131,7 @@ static void pmix_client_put(const char *key, const void *value, size_t size)
     pmix_key_t full_key = "";
 
     (void)snprintf(full_key, sizeof full_key, "pashmina.%s", key);
-    check(PMIx_Put(PMIX_GLOBAL, full_key, &bytes), "publish this PE's address");
+    check(PASH_EXCUSED(PMIx_Put(PMIX_GLOBAL, full_key, &bytes)), "publish this PE's address");
     has_news = true;
 }
 
@@ -139,9 +140,9 @@ static void pmix_client_fence(void)
     const pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
                                  .value = {.type = PMIX_BOOL, .data.flag = true}};
     if (has_news)
-        check(PMIx_Commit(), "publish this PE's address");
+        check(PASH_EXCUSED(PMIx_Commit()), "publish this PE's address");
     has_news = false;
-    check(PMIx_Fence(NULL, 0, &collect, 1), "wait for the other PEs");
+    check(PASH_EXCUSED(PMIx_Fence(NULL, 0, &collect, 1)), "wait for the other PEs");
 }
 
 static size_t pmix_client_get(int rank, const char *key, void *value, size_t capacity)
@@ -160,7 +161,7 @@ static size_t pmix_client_get(int rank, const char *key, void *value, size_t cap
 static void *send_abort(void *unused)
 {
     /* If this fails, the caller's exit is all that is left to tell the launcher. */
-    (void)PMIx_Abort(abort_status, "a PE ended the job", NULL, 0);
+    (void)PASH_EXCUSED(PMIx_Abort(abort_status, "a PE ended the job", NULL, 0));
     return unused;
 }
 
@@ -182,7 +183,7 @@ static void pmix_client_abort(int status)
 
 static void pmix_client_finalize(void)
 {
-    const pmix_status_t status = PMIx_Finalize(NULL, 0);
+    const pmix_status_t status = PASH_EXCUSED(PMIx_Finalize(NULL, 0));
     if (status != PMIX_SUCCESS)
         pash_debug("PMIx_Finalize: %s", PMIx_Error_string(status));
 }

@@ -5,16 +5,21 @@
 #include "util/error.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { JOB_FACTS = 16, RANK_FACTS = 8 };
 
 static const struct pash_server_callbacks *callbacks;
 static pmix_proc_t job;
+/* Only a client that wants it (Open MPI) creates it. */
+static char scratch[PATH_MAX];
 
 static void check(pmix_status_t status, const char *action)
 {
@@ -134,6 +139,7 @@ static void register_job(const int *counts, size_t program_count, uint32_t size)
     check(PMIx_generate_regex(pash_host_name(), &host_map), "describe the job's host");
     check(PMIx_generate_ppn(ranks, &rank_map), "describe the job's ranks");
     facts[count++] = FACT(PMIX_JOBID, PMIX_STRING, string, job.nspace);
+    facts[count++] = FACT(PMIX_TMPDIR, PMIX_STRING, string, scratch);
     facts[count++] = FACT(PMIX_UNIV_SIZE, PMIX_UINT32, uint32, size);
     facts[count++] = FACT(PMIX_JOB_SIZE, PMIX_UINT32, uint32, size);
     facts[count++] = FACT(PMIX_MAX_PROCS, PMIX_UINT32, uint32, size);
@@ -173,6 +179,9 @@ void pash_server_start(const int *counts, size_t program_count, hwloc_topology_t
                    size);
     callbacks = job_callbacks;
     (void)snprintf(job.nspace, sizeof job.nspace, "oshrun.%d.%" PRIx64, (int)getpid(), pash_now());
+    const char *const temporary = getenv("TMPDIR");
+    (void)snprintf(scratch, sizeof scratch, "%s/%s", temporary && *temporary ? temporary : "/tmp",
+                   job.nspace);
     start_library(topology);
     register_job(counts, program_count, size);
 }
@@ -194,9 +203,20 @@ void pash_server_admit(int rank, void (*add)(const char *assignment, void *argum
     free(variables);
 }
 
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+    (void)file, (void)type, (void)place;
+    return remove(path);
+}
+
 void pash_server_stop(void)
 {
+    struct stat directory;
+
     check(PMIx_server_finalize(), "stop the PMIx server");
+    if (lstat(scratch, &directory) == 0 && directory.st_uid == geteuid() &&
+        nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
+        pash_warn("cannot remove %s: %s", scratch, strerror(errno));
 }
 
 const char *pash_server_version(void)

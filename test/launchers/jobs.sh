@@ -122,6 +122,16 @@ missing_program_is_named() {
     expect_clean
 }
 
+# PMIx leaks, which is not the program's fault.
+leak_checker_is_content() {
+    ! sanitized || skip "the install has its own sanitizer"
+    echo 'int main(void) { return 0; }' >empty.c
+    { cc -fsanitize=address empty.c && ./a.out; } || skip "AddressSanitizer does not work here"
+    start "$(compile job.c -fsanitize=address)"
+    expect_status 0
+    reject_stderr LeakSanitizer
+}
+
 start_with_mpi() {
     need mpicc.openmpi
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp ASAN_OPTIONS=detect_leaks=0

@@ -123,6 +123,10 @@ check_direct mpirun mpirun_alone
 check_direct prterun prterun_alone
 check_direct Hydra hydra_alone
 
+check "a leak-checked program under oshrun" oshrun_alone leak_checker_is_content
+check "a leak-checked program under mpirun" mpirun_alone leak_checker_is_content
+if full; then check "a leak-checked program under prterun" prterun_alone leak_checker_is_content; fi
+
 check "MPI, then OpenSHMEM, under oshrun" oshrun_alone mpi_shares_the_job mpi shmem
 check "OpenSHMEM, then MPI, under oshrun" oshrun_alone mpi_shares_the_job shmem mpi
 check "MPI, then OpenSHMEM, under mpirun" mpirun_alone mpi_shares_the_job mpi mpi
