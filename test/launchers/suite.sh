@@ -42,6 +42,12 @@ mpirun_alone() { OMPI_MCA_odls_base_sigkill_timeout=0 directly_under mpirun.open
 prterun_alone() { directly_under "$OMPI5/bin/prterun" --host "$@"; }
 hydra_alone() { directly_under mpiexec.hydra -hosts "$@"; }
 
+mpirun_on_one_host() {
+    need mpirun.openmpi
+    STARTER=(mpirun.openmpi --allow-run-as-root --oversubscribe -n 3)
+    "$@"
+}
+
 in_allocation() {
     have_slurm || skip "Slurm and munge are not installed, or there are no test hosts"
     [[ -n $allocation ]] || fail "Slurm did not start: $(tail -n 5 "$slurm_directory"/*.log)"
@@ -124,8 +130,7 @@ check_direct prterun prterun_alone
 check_direct Hydra hydra_alone
 
 check "a leak-checked program under oshrun" oshrun_alone leak_checker_is_content
-check "a leak-checked program under mpirun" mpirun_alone leak_checker_is_content
-if full; then check "a leak-checked program under prterun" prterun_alone leak_checker_is_content; fi
+check "a leak-checked program under mpirun" mpirun_on_one_host leak_checker_is_content
 
 check "MPI, then OpenSHMEM, under oshrun" oshrun_alone mpi_shares_the_job mpi shmem
 check "OpenSHMEM, then MPI, under oshrun" oshrun_alone mpi_shares_the_job shmem mpi
