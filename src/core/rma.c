@@ -12,9 +12,6 @@
 #include "util/error.h"
 #include "util/settings.h"
 
-#include <errno.h>
-#include <string.h>
-
 bool pash_native_atomics;
 void (*pash_quiet_observer)(const struct pash_ctx *ctx, int pe);
 
@@ -22,18 +19,12 @@ static void apply_to_space_or_region(const struct pash_op *op)
 {
     const int error =
         pash_segment_is_space(op->remote.segment) ? pash_space_apply(op) : pash_region_apply(op);
-    if (!error)
-        return;
-    if (op->flags & PASH_OP_FALLIBLE)
+    if (error && (op->flags & PASH_OP_FALLIBLE))
         op->completion->error = error;
-    else if (error == ESTALE)
+    else if (error)
         pash_fatal("an operation on PE %d outlived its space; quiet every context that uses a "
                    "space before shmemx_space_destroy",
                    op->pe);
-    else
-        pash_fatal("cannot copy %zu bytes between %p and the space on PE %d: %s; both buffers "
-                   "must stay mapped",
-                   op->bytes, op->local, op->pe, strerror(error));
 }
 
 /* False if only the network reaches the memory. */

@@ -45,7 +45,7 @@ struct pash_space {
 
     enum pash_space_kind kind;
     struct pash_pe_set pes;
-    uintptr_t team; /* its handle */
+    void *team; /* the API layer's */
     struct pash_space_card card;
     struct pash_space_neighbour *neighbours; /* by local rank */
     struct pash_gpu *gpu;
@@ -84,7 +84,7 @@ bool pash_space_resolve(const volatile void *address, size_t bytes, struct pash_
 /* Where a PE's copy is mapped here, be it on a device; or NULL. */
 char *pash_space_view(const struct pash_space *space, int pe);
 
-/* Applies `op` to the copy of this PE or a neighbour. Returns 0 or an errno. */
+/* Applies `op` to the copy of this PE or a neighbour. Returns 0, or ESTALE if it is gone. */
 int pash_space_apply(const struct pash_op *op);
 
 #endif

@@ -71,9 +71,10 @@ int pash_user_memory_apply(const struct pash_op *op, uintptr_t base)
     const pid_t process = suits_kernel(op) && !kernel_refuses ? pash_process_of(op->pe) : 0;
     if (process > 0) {
         const int error = copy_by_kernel(op, process, base + op->remote.offset);
-        if (error == 0 || error == EFAULT)
-            return error;
-        if (error != ENOMEM && !atomic_exchange(&kernel_refuses, true))
+        if (!error)
+            return 0;
+        /* EFAULT is for memory that cannot be pinned, such as CUDA's managed memory. */
+        if (error != EFAULT && error != ENOMEM && !atomic_exchange(&kernel_refuses, true))
             pash_debug("a neighbour's own buffer takes two copies, since process_vm_readv and "
                        "process_vm_writev fail: %s",
                        strerror(error));

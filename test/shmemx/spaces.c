@@ -60,8 +60,10 @@ static void on_a_team(void)
     CHECK_EQ(shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, word, word, 1, &req), SHMEMX_ERR_INVALID);
     OK(shmem_team_sync(team));
     CHECK_EQ(*word, 0);
-    OK(shmemx_space_destroy(space));
     shmem_team_destroy(team);
+    shmemx_space_free(space, word);
+    CHECK(shmemx_space_malloc(space, 8) == word);
+    OK(shmemx_space_destroy(space));
 }
 
 static void neighbours_map_a_host_space(void)

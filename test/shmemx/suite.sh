@@ -35,6 +35,14 @@ dropped_requests_are_reported() {
     expect_stderr 'PE 2 .*warning: 2 requests, .* were dropped'
 }
 
+# A session holds operations back, so that the count does not depend on the network's speed.
+small_requests_are_batched() {
+    local batches
+    passes -n 1+1 SHMEM_STATS=1 steady.c
+    batches=$(sed -En 's/.*PE 0 .* batches=([0-9]+).*/\1/p' "$STDERR")
+    ((batches > 0 && batches < 10000)) || fail "100000 requests took $batches messages"
+}
+
 finalize_releases_regions() {
     passes -n 1+1 regions.c left_to_finalize
     expect_count 2 'released at finalize' "$STDOUT"
@@ -108,8 +116,10 @@ for pes in 3 2+1; do
     check "dropped requests are reported: $pes" dropped_requests_are_reported $pes
 done
 check "finalize releases regions, and reports unseen failures" finalize_releases_regions
-# A sanitizer keeps freed memory.
+check "small requests are batched across hosts" small_requests_are_batched
+# A sanitizer keeps freed memory, and has its own malloc.
 if ! sanitized; then
+    check "requests allocate nothing" passes -n 2 SHMEM_CHECK=0 steady.c
     check "a million regions leave nothing behind: 2" passes -n 2 regions.c a_million_cycles
     check "a million regions leave nothing behind: 1+1" passes -n 1+1 regions.c a_million_cycles
 fi

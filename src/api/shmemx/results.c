@@ -10,7 +10,6 @@ int pash_result_of(int error)
     case 0:
         return 0;
     case EINVAL:
-    case EFAULT:
         return SHMEMX_ERR_INVALID;
     case ERANGE:
         return SHMEMX_ERR_RANGE;

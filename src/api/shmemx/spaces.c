@@ -48,11 +48,28 @@ static int agree_on_result(struct pash_team *team, int error, uint64_t *id)
     return (int)(uint32_t)values[0];
 }
 
-static void tear_down(struct pash_team *team, struct pash_space *space)
+/* A space has a team of its own, so that it may outlive the user's. */
+static struct pash_team *copy_of(struct pash_team *team)
+{
+    const struct pash_subset all = {.start = 0, .stride = 1, .size = team->group.pes.size};
+    struct pash_team *copy = NULL;
+    if (pash_team_is_predefined(team))
+        return team;
+    return pash_team_split(team, &all, 1, true, &copy) ? copy : NULL;
+}
+
+static void free_with_team(struct pash_space *space)
+{
+    if (!pash_team_is_predefined(space->team))
+        pash_team_destroy(space->team);
+    pash_space_free(space);
+}
+
+static void tear_down(struct pash_space *space)
 {
     pash_space_disconnect(space);
-    pash_team_sync(team);
-    pash_space_free(space);
+    pash_team_sync(space->team);
+    free_with_team(space);
 }
 
 static int prepare(const struct pash_team *team, const shmemx_space_config_t *config,
@@ -62,6 +79,23 @@ static int prepare(const struct pash_team *team, const shmemx_space_config_t *co
         return EINVAL;
     return pash_space_prepare((enum pash_space_kind)config->kind, config->size, config->base,
                               config->device, &team->group.pes, space);
+}
+
+static int connect_members(struct pash_team *team, struct pash_space *space, uint64_t id,
+                           struct pash_space_card *cards)
+{
+    space->team = copy_of(team);
+    if (!space->team) {
+        pash_space_free(space);
+        return SHMEMX_ERR_NO_MEMORY;
+    }
+    pash_group_share(pash_team_idle_group(team), cards, &space->card, sizeof *cards);
+    const int result = agree_on_result(team, pash_space_connect(space, id, cards), &id);
+    if (result)
+        tear_down(space);
+    else
+        count_device_spaces(space, 1);
+    return result;
 }
 
 int shmemx_space_create(shmem_team_t team, const shmemx_space_config_t *config,
@@ -77,32 +111,14 @@ int shmemx_space_create(shmem_team_t team, const shmemx_space_config_t *config,
     uint64_t id = pash_space_offer_id();
     const int error = !space ? EINVAL : !cards ? ENOMEM : prepare(members, config, &made);
     int result = agree_on_result(members, error, &id);
-    if (result || error) {
-        if (made)
-            pash_space_free(made);
-        free(cards);
-        return result;
-    }
-
-    made->team = (uintptr_t)team;
-    pash_group_share(pash_team_idle_group(members), cards, &made->card, sizeof *cards);
-    result = agree_on_result(members, pash_space_connect(made, id, cards), &id);
+    if (made && result)
+        pash_space_free(made);
+    else if (made)
+        result = connect_members(members, made, id, cards);
     free(cards);
-    if (result) {
-        tear_down(members, made);
-        return result;
-    }
-    count_device_spaces(made, 1);
-    *space = (shmemx_space_h)id;
-    return 0;
-}
-
-/* False unless both the space and its team are alive. */
-static bool find(shmemx_space_h handle, struct pash_space **space, struct pash_team **team)
-{
-    *space = pash_space_of((uintptr_t)handle);
-    *team = *space ? pash_team_of((*space)->team) : NULL;
-    return *team;
+    if (made && !result)
+        *space = (shmemx_space_h)id;
+    return result;
 }
 
 /* A barrier that also finds whether each of two values is the same on every member. */
@@ -120,12 +136,11 @@ enum { BAD_ALIGNMENT = 0, FREEING = 3, DESTROYING = 5 };
 int shmemx_space_destroy(shmemx_space_h space)
 {
     PASH_ENTER_OR(SHMEMX_ERR_INVALID);
-    struct pash_space *found = NULL;
-    struct pash_team *team = NULL;
-    if (!find(space, &found, &team) || !barrier_comparing(team, found->id, DESTROYING))
+    struct pash_space *found = pash_space_of((uintptr_t)space);
+    if (!found || !barrier_comparing(found->team, found->id, DESTROYING))
         return SHMEMX_ERR_INVALID;
     count_device_spaces(found, -1);
-    tear_down(team, found);
+    tear_down(found);
     return 0;
 }
 
@@ -160,11 +175,11 @@ static bool release(struct pash_space *space, size_t offset)
 static void *allocate(shmemx_space_h handle, size_t size, size_t alignment, bool zeroed)
 {
     PASH_SCOPE_OR(NULL);
-    struct pash_space *space = NULL;
-    struct pash_team *team = NULL;
+    struct pash_space *space = pash_space_of((uintptr_t)handle);
     size_t offset = 0;
-    if (!find(handle, &space, &team))
+    if (!space)
         return NULL;
+    struct pash_team *team = space->team;
     if (alignment & (alignment - 1))
         alignment = BAD_ALIGNMENT;
     /* The id is mixed in, since the members may have named different spaces of one team. */
@@ -206,17 +221,17 @@ void *shmemx_space_align(shmemx_space_h space, size_t alignment, size_t size)
 void shmemx_space_free(shmemx_space_h space, void *ptr)
 {
     PASH_ENTER_OR();
-    struct pash_space *found = NULL;
-    struct pash_team *team = NULL;
+    struct pash_space *found = pash_space_of((uintptr_t)space);
     if (!ptr)
         return;
-    if (!find(space, &found, &team)) {
-        pash_warn("the space %p is invalid, so nothing is freed; it and its team must still exist",
+    if (!found) {
+        pash_warn("the space %p is invalid, so nothing is freed; pass one from shmemx_space_create "
+                  "that is not destroyed",
                   (void *)space);
         return;
     }
     const size_t offset = (uintptr_t)ptr - (uintptr_t)found->base;
-    if (!barrier_comparing(team, offset ^ found->id, FREEING) || !release(found, offset))
+    if (!barrier_comparing(found->team, offset ^ found->id, FREEING) || !release(found, offset))
         pash_warn("%p is not the same allocated block of the space on every member, so nothing is "
                   "freed; pass a pointer that the space returned, once",
                   ptr);
@@ -247,6 +262,6 @@ void pash_extensions_clear(bool exiting)
     pash_regions_clear();
     for (struct pash_space *space = NULL; (space = pash_space_next(space));) {
         count_device_spaces(space, -1);
-        pash_space_free(space);
+        free_with_team(space);
     }
 }
