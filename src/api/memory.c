@@ -121,22 +121,18 @@ static void *allocate(struct request request)
     if (request.size == 0)
         return NULL;
 
-    bool placed = place(&request, &offset);
     const bool ready =
-        placed && request.alignment <= PASH_HUGE_PAGE && pash_heap_reaches(offset + request.size);
+        pash_extents_peek(pash_heap_lock(), request.size, request.alignment, &offset) &&
+        request.alignment <= PASH_HUGE_PAGE && pash_heap_reaches(offset + request.size);
+    pash_heap_unlock();
     if (ready)
         pash_heap_prepare(offset, request.size, request.zeroed);
-    if (!agree_on(&request, SIZE_MAX)) {
-        if (placed)
-            release(offset);
-        placed = place(&request, &offset);
-    } else if (ready) {
+    const bool unchanged = agree_on(&request, SIZE_MAX);
+    if (!place(&request, &offset))
+        return refuse(&request);
+    if ((ready && unchanged) || commit(&request, offset, NULL))
         return heap_base() + offset;
-    }
-    if (placed && commit(&request, offset, NULL))
-        return heap_base() + offset;
-    if (placed)
-        release(offset);
+    release(offset);
     return refuse(&request);
 }
 

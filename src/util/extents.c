@@ -1,122 +1,149 @@
-/* A treap of the live blocks, ordered by offset. Each node knows the span of its subtree and the
- * widest gap within it, so free space needs no records of its own. */
+/* Blocks and gaps form one chain in order of offset, in which no two gaps touch. Gaps are also
+ * listed by size class, eight classes to a power of two. The last gap is kept apart and used last,
+ * so that a heap grows only when it must. */
 #include "util/extents.h"
 
 #include "util/compiler.h"
 #include "util/error.h"
-#include "util/hash.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
-struct pash_extent_node {
-    struct pash_extent_node *left;
-    struct pash_extent_node *right;
-    struct pash_block block;
-    size_t span_start;
-    size_t span_end;
-    size_t widest_gap;
-    uint64_t priority;
-};
-
-typedef struct pash_extent_node node;
-
-static size_t end_of(const node *at)
-{
-    return at->block.offset + pash_round_up(at->block.size, PASH_EXTENT_GRAIN);
-}
-
-static node *refresh(node *at)
-{
-    const node *left = at->left;
-    const node *right = at->right;
-    at->span_start = left ? left->span_start : at->block.offset;
-    at->span_end = right ? right->span_end : end_of(at);
-    at->widest_gap =
-        pash_max(left ? pash_max(left->widest_gap, at->block.offset - left->span_end) : 0,
-                 right ? pash_max(right->widest_gap, right->span_start - end_of(at)) : 0);
-    return at;
-}
-
-static node *join(node *low, node *high)
-{
-    if (!low || !high)
-        return low ? low : high;
-    if (low->priority > high->priority) {
-        low->right = join(low->right, high);
-        return refresh(low);
-    }
-    high->left = join(low, high->left);
-    return refresh(high);
-}
-
-static void split(node *at, size_t offset, node **low, node **high)
-{
-    if (!at) {
-        *low = *high = NULL;
-    } else if (at->block.offset < offset) {
-        split(at->right, offset, &at->right, high);
-        *low = refresh(at);
-    } else {
-        split(at->left, offset, low, &at->left);
-        *high = refresh(at);
-    }
-}
-
-static node *insert(node *at, node *added)
-{
-    if (!at || added->priority > at->priority) {
-        split(at, added->block.offset, &added->left, &added->right);
-        return refresh(added);
-    }
-    node **side = added->block.offset < at->block.offset ? &at->left : &at->right;
-    *side = insert(*side, added);
-    return refresh(at);
-}
-
-static node *detach(node *at, size_t offset, node **found)
-{
-    if (!at)
-        return NULL;
-    if (at->block.offset == offset) {
-        *found = at;
-        return join(at->left, at->right);
-    }
-    node **side = offset < at->block.offset ? &at->left : &at->right;
-    *side = detach(*side, offset, found);
-    return refresh(at);
-}
-
-struct search {
-    size_t size;
-    size_t alignment;
-    size_t least_gap; /* subtrees whose gaps are all narrower are skipped */
+struct pash_extent {
     size_t offset;
+    size_t size; /* of a block, as asked for; 0 for a gap */
+    struct pash_extent *before;
+    struct pash_extent *after; /* it starts where this one ends */
+    struct pash_extent *next_gap;
+    struct pash_extent **link_to_gap;
 };
 
-/* Looks in [start, end), which holds the blocks under `at`. */
-static bool first_fit(const node *at, size_t start, size_t end, struct search *search)
+typedef struct pash_extent extent;
+
+/* How many gaps to try in a class where not all are large enough. */
+enum { FEW = 4 };
+
+static size_t in_grains(size_t bytes)
 {
-    if (start >= end)
-        return false;
-    if (!at) {
-        search->offset = pash_round_up(start, search->alignment);
-        return search->offset < end && search->size <= end - search->offset;
-    }
-    const size_t last_gap = end > at->span_end ? end - at->span_end : 0;
-    if (pash_max(at->widest_gap, pash_max(at->span_start - start, last_gap)) < search->least_gap)
-        return false;
-    return first_fit(at->left, start, at->block.offset, search) ||
-           first_fit(at->right, end_of(at), end, search);
+    return pash_round_up(bytes, PASH_EXTENT_GRAIN);
 }
 
-static void free_nodes(node *at)
+static size_t class_of(size_t bytes)
 {
-    if (!at)
+    const size_t grains = bytes / PASH_EXTENT_GRAIN;
+    if (grains < 8)
+        return grains;
+    const size_t shift = (size_t)(60 - __builtin_clzll(grains));
+    return 8 * shift + (grains >> shift);
+}
+
+/* The first class from `least` on that has a gap, or PASH_EXTENT_CLASSES. */
+static size_t next_class(const struct pash_extents *extents, size_t least)
+{
+    for (; least < PASH_EXTENT_CLASSES; least = least / 64 * 64 + 64) {
+        const uint64_t bits = extents->occupied[least / 64] >> least % 64;
+        if (bits)
+            return least + (size_t)__builtin_ctzll(bits);
+    }
+    return PASH_EXTENT_CLASSES;
+}
+
+/* A gap is unlisted before either of its ends moves, and listed again afterwards. */
+static void list(struct pash_extents *extents, extent *gap)
+{
+    if (!gap->after)
         return;
-    free_nodes(at->left);
-    free_nodes(at->right);
-    free(at);
+    const size_t size_class = class_of(gap->after->offset - gap->offset);
+    gap->link_to_gap = &extents->gaps[size_class];
+    gap->next_gap = extents->gaps[size_class];
+    if (gap->next_gap)
+        gap->next_gap->link_to_gap = &gap->next_gap;
+    extents->gaps[size_class] = gap;
+    extents->occupied[size_class / 64] |= UINT64_C(1) << size_class % 64;
+}
+
+static void unlist(struct pash_extents *extents, const extent *gap)
+{
+    if (!gap->after)
+        return;
+    const size_t size_class = class_of(gap->after->offset - gap->offset);
+    *gap->link_to_gap = gap->next_gap;
+    if (gap->next_gap)
+        gap->next_gap->link_to_gap = gap->link_to_gap;
+    if (!extents->gaps[size_class])
+        extents->occupied[size_class / 64] &= ~(UINT64_C(1) << size_class % 64);
+}
+
+static extent *insert_before(struct pash_extents *extents, extent *after, size_t offset)
+{
+    extent *added = extents->spare ? extents->spare : pash_calloc(1, sizeof *added);
+    extents->spare = added->after;
+    *added = (extent){.offset = offset, .before = after->before, .after = after};
+    if (after->before)
+        after->before->after = added;
+    after->before = added;
+    return added;
+}
+
+/* Not for the last gap. */
+static void drop(struct pash_extents *extents, extent *gone)
+{
+    gone->after->before = gone->before;
+    if (gone->before)
+        gone->before->after = gone->after;
+    gone->after = extents->spare;
+    extents->spare = gone;
+}
+
+/* Moves the start of an unlisted gap, and lists it if anything is left. */
+static void start_gap_at(struct pash_extents *extents, extent *gap, size_t offset)
+{
+    gap->offset = offset;
+    if (gap->after && gap->after->offset == offset)
+        drop(extents, gap);
+    else
+        list(extents, gap);
+}
+
+static bool fits(const struct pash_extents *extents, const extent *gap, size_t size,
+                 size_t alignment, size_t *offset)
+{
+    const size_t end = gap->after ? gap->after->offset : extents->capacity;
+    *offset = pash_round_up(gap->offset, alignment);
+    return *offset < end && size <= end - *offset;
+}
+
+/* Looks at up to `tries` gaps in each class, from the least that might do. */
+static extent *search(const struct pash_extents *extents, size_t size, size_t alignment,
+                      size_t tries, size_t *offset)
+{
+    for (size_t size_class = next_class(extents, class_of(in_grains(size)));
+         size_class < PASH_EXTENT_CLASSES; size_class = next_class(extents, size_class + 1)) {
+        extent *gap = extents->gaps[size_class];
+        for (size_t left = tries; gap && left > 0; gap = gap->next_gap, left--)
+            if (fits(extents, gap, size, alignment, offset))
+                return gap;
+    }
+    return NULL;
+}
+
+/* Sets *gap to NULL for the last one. */
+static bool choose(const struct pash_extents *extents, size_t size, size_t alignment, extent **gap,
+                   size_t *offset)
+{
+    static const extent everything;
+    if (size > extents->capacity || alignment > SIZE_MAX / 4)
+        return false;
+    *gap = search(extents, size, alignment, FEW, offset);
+    if (*gap || fits(extents, extents->last ? extents->last : &everything, size, alignment, offset))
+        return true;
+    *gap = search(extents, size, alignment, SIZE_MAX, offset);
+    return *gap != NULL;
+}
+
+static extent *block_at(const struct pash_extents *extents, size_t offset)
+{
+    extent *block = pash_radix_floor(&extents->blocks, offset / PASH_EXTENT_GRAIN);
+    return block && block->offset == offset ? block : NULL;
 }
 
 void pash_extents_init(struct pash_extents *extents, size_t capacity)
@@ -126,75 +153,96 @@ void pash_extents_init(struct pash_extents *extents, size_t capacity)
 
 void pash_extents_clear(struct pash_extents *extents)
 {
-    free_nodes(extents->root);
+    for (extent *at = extents->last, *next = NULL; at; at = next) {
+        next = at->before;
+        free(at);
+    }
+    for (extent *at = extents->spare, *next = NULL; at; at = next) {
+        next = at->after;
+        free(at);
+    }
+    pash_radix_clear(&extents->blocks);
     pash_extents_init(extents, extents->capacity);
+}
+
+bool pash_extents_peek(const struct pash_extents *extents, size_t size, size_t alignment,
+                       size_t *offset)
+{
+    return choose(extents, size, alignment, &(extent *){NULL}, offset);
 }
 
 bool pash_extents_alloc(struct pash_extents *extents, size_t size, size_t alignment, size_t *offset)
 {
-    if (size > extents->capacity || alignment > SIZE_MAX / 4)
+    extent *gap = NULL;
+    if (!choose(extents, size, alignment, &gap, offset))
         return false;
-    alignment = pash_max(alignment, PASH_EXTENT_GRAIN);
+    if (!extents->last)
+        extents->last = pash_calloc(1, sizeof *extents->last);
+    gap = gap ? gap : extents->last;
 
-    /* Gaps that fit at any alignment come first, since trying all the narrower ones is linear. */
-    struct search search = {size, alignment, size + alignment - PASH_EXTENT_GRAIN, 0};
-    if (!first_fit(extents->root, 0, extents->capacity, &search)) {
-        search.least_gap = size;
-        if (!first_fit(extents->root, 0, extents->capacity, &search))
-            return false;
-    }
-    node *added = pash_calloc(1, sizeof *added);
-    added->block = (struct pash_block){search.offset, size};
-    added->priority = pash_scramble(search.offset);
-    extents->root = insert(extents->root, added);
+    unlist(extents, gap);
+    extent *block = insert_before(extents, gap, *offset);
+    block->size = size;
+    if (gap->offset < *offset)
+        list(extents, insert_before(extents, block, gap->offset));
+    start_gap_at(extents, gap, *offset + in_grains(size));
+
+    pash_radix_put(&extents->blocks, *offset / PASH_EXTENT_GRAIN, block);
     extents->live_blocks++;
     extents->live_bytes += size;
-    *offset = search.offset;
     return true;
 }
 
 bool pash_extents_free(struct pash_extents *extents, size_t offset)
 {
-    node *found = NULL;
-    extents->root = detach(extents->root, offset, &found);
-    if (!found)
+    extent *gap = offset % PASH_EXTENT_GRAIN
+                      ? NULL
+                      : pash_radix_remove(&extents->blocks, offset / PASH_EXTENT_GRAIN);
+    if (!gap)
         return false;
     extents->live_blocks--;
-    extents->live_bytes -= found->block.size;
-    free(found);
-    return true;
-}
+    extents->live_bytes -= gap->size;
+    gap->size = 0;
 
-static size_t next_start_after(const struct pash_extents *extents, size_t offset)
-{
-    size_t start = extents->capacity;
-    for (const node *at = extents->root; at; at = at->block.offset > offset ? at->left : at->right)
-        if (at->block.offset > offset)
-            start = at->block.offset;
-    return start;
+    if (gap->before && gap->before->size == 0) {
+        offset = gap->before->offset;
+        unlist(extents, gap->before);
+        drop(extents, gap->before);
+    }
+    extent *after = gap->after;
+    if (after->size == 0) {
+        unlist(extents, after);
+        drop(extents, gap);
+        gap = after;
+    }
+    start_gap_at(extents, gap, offset);
+    return true;
 }
 
 bool pash_extents_resize(struct pash_extents *extents, size_t offset, size_t size)
 {
-    node *found = NULL;
-    if (offset >= extents->capacity || size > next_start_after(extents, offset) - offset)
+    extent *block = block_at(extents, offset);
+    if (!block)
         return false;
-    extents->root = detach(extents->root, offset, &found);
-    if (!found)
+    extent *after = block->after;
+    const extent *next_block = after->size ? after : after->after;
+    if (size > (next_block ? next_block->offset : extents->capacity) - offset)
         return false;
-    extents->live_bytes += size - found->block.size;
-    found->block.size = size;
-    extents->root = insert(extents->root, found);
+
+    if (after->size)
+        after = insert_before(extents, after, after->offset);
+    else
+        unlist(extents, after);
+    start_gap_at(extents, after, offset + in_grains(size));
+    extents->live_bytes += size - block->size;
+    block->size = size;
     return true;
 }
 
 bool pash_extents_find(const struct pash_extents *extents, size_t offset, struct pash_block *block)
 {
-    const node *last = NULL;
-    for (const node *at = extents->root; at; at = at->block.offset > offset ? at->left : at->right)
-        if (at->block.offset <= offset)
-            last = at;
-    if (last)
-        *block = last->block;
-    return last != NULL;
+    const extent *found = pash_radix_floor(&extents->blocks, offset / PASH_EXTENT_GRAIN);
+    if (found)
+        *block = (struct pash_block){found->offset, found->size};
+    return found != NULL;
 }

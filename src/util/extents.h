@@ -1,7 +1,10 @@
-/* A first-fit allocator of offsets. Its records live in private memory, and the same calls give
- * the same offsets on every PE. Calls take O(log n). The caller serialises them. */
+/* An allocator of offsets, by segregated fit. Its records live in private memory, and the same
+ * calls give the same offsets on every PE. A call's time does not grow with the number of blocks,
+ * until space is nearly gone. The caller serialises them. */
 #ifndef PASH_UTIL_EXTENTS_H
 #define PASH_UTIL_EXTENTS_H
+
+#include "util/radix.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,13 +12,20 @@
 /* Blocks start on a multiple of this, so that no two share a cache line. */
 #define PASH_EXTENT_GRAIN ((size_t)64)
 
-struct pash_extent_node;
+enum { PASH_EXTENT_CLASSES = 512 };
 
+struct pash_extent;
+
+/* With nothing but its capacity set, it is empty. */
 struct pash_extents {
-    struct pash_extent_node *root;
     size_t capacity;
     size_t live_blocks;
     size_t live_bytes;
+    struct pash_extent *last;  /* the gap that ends the space, perhaps an empty one */
+    struct pash_extent *spare; /* records for reuse */
+    struct pash_radix blocks;  /* by first grain */
+    uint64_t occupied[PASH_EXTENT_CLASSES / 64];
+    struct pash_extent *gaps[PASH_EXTENT_CLASSES]; /* the others, by size */
 };
 
 struct pash_block {
@@ -30,6 +40,10 @@ void pash_extents_clear(struct pash_extents *extents);
 /* `alignment` is a power of two and `size` is not 0. */
 bool pash_extents_alloc(struct pash_extents *extents, size_t size, size_t alignment,
                         size_t *offset);
+/* What that would answer. Freeing a block does not undo its allocation, as far as later offsets go,
+ * so a PE that is not sure of a request uses this. */
+bool pash_extents_peek(const struct pash_extents *extents, size_t size, size_t alignment,
+                       size_t *offset);
 /* False if no block starts there. */
 bool pash_extents_free(struct pash_extents *extents, size_t offset);
 /* Changes a block's size where it stands, if there is room. */

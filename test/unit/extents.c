@@ -12,7 +12,7 @@ static size_t allocate(struct pash_extents *extents, size_t size, size_t alignme
     return offset;
 }
 
-Test(extents, reuses_the_first_gap_that_fits)
+Test(extents, reuses_a_gap_that_fits)
 {
     struct pash_extents extents;
     pash_extents_init(&extents, 4096);
@@ -55,8 +55,10 @@ Test(extents, refuses_double_and_wild_frees)
     pash_extents_init(&extents, 4096);
     allocate(&extents, 200, 8);
     cr_expect_not(pash_extents_free(&extents, 64));
+    cr_expect_not(pash_extents_free(&extents, 8));
     cr_expect(pash_extents_free(&extents, 0));
     cr_expect_not(pash_extents_free(&extents, 0));
+    pash_extents_clear(&extents);
 }
 
 enum { GRAINS = 512, MOST_BLOCKS = 64 };
@@ -89,9 +91,12 @@ static void try_allocate(struct pash_extents *extents, struct model *model,
     bool possible = false;
     for (size_t at = 0; at < extents->capacity; at += pash_max(alignment, PASH_EXTENT_GRAIN))
         possible |= is_free(model, at, size);
+    size_t foreseen = 0;
+    cr_assert_eq(pash_extents_peek(extents, size, alignment, &foreseen), possible);
     cr_assert_eq(pash_extents_alloc(extents, size, alignment, &block->offset), possible);
     if (!possible)
         return;
+    cr_assert_eq(block->offset, foreseen);
     cr_assert(block->offset % alignment == 0 && is_free(model, block->offset, size));
     block->size = size;
     mark(model, *block, true);
@@ -131,6 +136,24 @@ Test(extents, matches_a_bitmap_under_seeded_calls)
         cr_assert_eq(extents.live_bytes, live_bytes);
         pash_extents_clear(&extents);
     }
+}
+
+Test(extents, finds_the_last_block_at_or_before_an_offset)
+{
+    struct pash_extents extents;
+    struct pash_block found;
+    pash_extents_init(&extents, 64 * PASH_GIB);
+    cr_expect_not(pash_extents_find(&extents, 0, &found));
+    const size_t first = allocate(&extents, 8, 8);
+    const size_t middle = allocate(&extents, 10 * PASH_GIB, 8);
+    const size_t last = allocate(&extents, 8, 8);
+    cr_expect(pash_extents_find(&extents, last - 1, &found) && found.offset == middle);
+    cr_expect(pash_extents_find(&extents, SIZE_MAX, &found) && found.offset == last);
+    cr_assert(pash_extents_free(&extents, middle));
+    cr_expect(pash_extents_find(&extents, last - 1, &found) && found.offset == first);
+    cr_assert(pash_extents_free(&extents, first));
+    cr_expect_not(pash_extents_find(&extents, last - 1, &found));
+    pash_extents_clear(&extents);
 }
 
 Test(extents, holds_many_blocks)

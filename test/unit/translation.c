@@ -32,8 +32,8 @@ Test(translation, tells_the_kinds_of_memory_apart)
 
 Test(translation, maps_an_address_to_each_neighbours_copy)
 {
-    char own[256];
-    char neighbour[256];
+    char own[256] = "";
+    char neighbour[256] = "";
     char *views[] = {own, neighbour, NULL};
     struct pash_address address;
     pash_segments[PASH_SEGMENT_HEAP] = (struct pash_segment){own, sizeof own, views};
