@@ -6,8 +6,13 @@
 
 #include <string.h>
 
-/* A ring takes two steps a host, which pays once each step has this much to carry. */
-enum { LEAST_RING_CHUNK_BYTES = 64 * 1024 };
+enum {
+    /* A ring takes two steps a host, which pays once each step has this much to carry. */
+    LEAST_RING_CHUNK_BYTES = 64 * 1024,
+    /* A short direct scan has one member exchange messages with all the others. */
+    LEAST_DOUBLING_SCAN_HOSTS = 16,
+    MOST_DOUBLING_SCAN_BYTES = 8 * 1024,
+};
 
 static size_t source_bytes(const struct pash_task *task)
 {
@@ -64,6 +69,42 @@ static bool scan_inline(struct pash_task *task)
     PASH_END;
 }
 
+/* In each round a member passes on the sum of the ranks that it has heard of, and so hears of twice
+ * as many. dest is where each round's message lands. */
+static bool scan_doubling(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    struct pash_frame *frame = &task->outer;
+    const int size = task->group->pes.size;
+    const int self = task->group->rank;
+    char *const with_own = pash_workspace(task, 2 * task->bytes);
+    char *const without_own = with_own + task->bytes;
+    char *const landed = call->dest.local;
+#define DISTANCE (1 << frame->index)
+    PASH_BEGIN(frame);
+    memcpy(with_own, call->source.local, task->bytes);
+    memset(without_own, 0, task->bytes);
+    for (frame->index = 0; DISTANCE < size; frame->index++) {
+        if (self >= DISTANCE)
+            pash_signal(task, self - DISTANCE, pash_ready_bit(frame->index));
+        if (self + DISTANCE < size) {
+            PASH_AWAIT(pash_signalled(task, self + DISTANCE, pash_ready_bit(frame->index)));
+            pash_send(task, self + DISTANCE, &call->dest, 0, with_own, task->bytes,
+                      pash_data_bit(frame->index));
+            PASH_AWAIT(pash_transferred(task));
+        }
+        if (self >= DISTANCE) {
+            PASH_AWAIT(pash_signalled(task, self - DISTANCE, pash_data_bit(frame->index)));
+            if (call->kind == PASH_EXSCAN)
+                call->kernel(without_own, landed, without_own, task->bytes);
+            call->kernel(with_own, landed, with_own, task->bytes);
+        }
+    }
+    memcpy(landed, call->kind == PASH_EXSCAN ? without_own : with_own, task->bytes);
+    PASH_END;
+#undef DISTANCE
+}
+
 static bool reduce_direct(struct pash_task *task)
 {
     const struct pash_collective *call = task->call;
@@ -104,13 +145,24 @@ static bool reduce_ring(struct pash_task *task)
     return reduce_in_two_levels(task, pash_reduce_by_ring);
 }
 
+static pash_step *choose_scan(const struct pash_group *group, size_t bytes)
+{
+    const enum pash_algorithm forced = pash_algorithms.reduce;
+    if (pash_travels_inline(group, forced, (size_t)group->pes.size, bytes))
+        return scan_inline;
+    const bool is_short =
+        group->hosts >= LEAST_DOUBLING_SCAN_HOSTS && bytes <= MOST_DOUBLING_SCAN_BYTES;
+    return forced == PASH_DOUBLING || (forced == PASH_AUTO && is_short) ? scan_doubling
+                                                                        : reduce_direct;
+}
+
 pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_collective *call,
                               size_t bytes)
 {
     const enum pash_algorithm forced = pash_algorithms.reduce;
     const size_t size = (size_t)group->pes.size;
     if (call->kind == PASH_INSCAN || call->kind == PASH_EXSCAN)
-        return pash_travels_inline(group, forced, size, bytes) ? scan_inline : reduce_direct;
+        return choose_scan(group, bytes);
     if ((forced == PASH_INLINED && call->size <= group->payload) ||
         pash_travels_inline(group, forced, call->kind == PASH_REDUCE_SCATTER ? size : 1, bytes))
         return reduce_inline;

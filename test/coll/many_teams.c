@@ -1,6 +1,6 @@
 /* many_teams LIVE CYCLES: many teams at once, each under 16 KiB, then many made and destroyed in
  * flat memory. */
-#include "check.h"
+#include "proc.h"
 
 #include <stdbool.h>
 
@@ -9,20 +9,6 @@ enum { MEASURES_MEMORY = false }; /* a sanitizer holds on to what is freed */
 #else
 enum { MEASURES_MEMORY = true };
 #endif
-
-/* This process's share of the pages that it touched, so that neighbours' count once. */
-static long proportional_bytes(void)
-{
-    char line[256];
-    long kib = 0;
-    FILE *file = fopen("/proc/self/smaps_rollup", "r");
-    CHECK(file);
-    while (fgets(line, sizeof line, file))
-        if (strncmp(line, "Pss_Anon:", 9) == 0 || strncmp(line, "Pss_Shmem:", 10) == 0)
-            kib += strtol(strchr(line, ':') + 1, NULL, 10);
-    fclose(file);
-    return kib * 1024;
-}
 
 static shmem_team_t split_and_use(void)
 {
@@ -41,7 +27,7 @@ static shmem_team_t split_and_use(void)
 static long settled_bytes(void)
 {
     shmem_barrier_all();
-    const long bytes = proportional_bytes();
+    const long bytes = own_kib() * 1024;
     shmem_barrier_all();
     return bytes;
 }

@@ -43,6 +43,13 @@ messages_a_barrier() {
     ((many - few == 20 * $3)) || fail "20 barriers took $((many - few)) messages, not $((20 * $3))"
 }
 
+few_descriptors() {
+    passes -n 4 footprint.c
+    grep -o '[0-9]* descriptors' "$STDOUT" >few
+    passes -n 64 footprint.c
+    grep -o '[0-9]* descriptors' "$STDOUT" | cmp few -
+}
+
 is_refused() {
     launch -n 3 "${@:3}" misuse.c "$1"
     expect_failure
@@ -113,6 +120,7 @@ check "a barrier of 32 hosts is 5 messages a leader" messages_a_barrier 32 host_
 if ! sanitized; then
     check "256 PEs on one host" passes -n 256 -t 600 random_teams.c 5 1
     check "32 hosts" passes -n "$(printf '1+%.0s' {1..31})2" -t 600 random_teams.c 6 2
+    check "a PE's descriptors do not grow with its host" few_descriptors
     check "the barrier's model on one host" model 0 -DFLAT -DRESTORES
     check "the barrier's model across hosts" model 0 -DMIXED
     check "the barrier's model fails with one bank" model 1 -DFLAT -DBANKS=1
