@@ -79,6 +79,7 @@ PASH_INLINE bool arrived(struct pash_task *task, struct slot slot, int rank)
     }
     task->peer = pash_group_pe(task->group, rank);
     task->word = task->group->own_area + slot.offset;
+    task->stamp = slot.stamp;
     return false;
 }
 

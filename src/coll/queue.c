@@ -15,7 +15,6 @@ struct pash_queued {
     struct pash_task task;
 };
 
-/* Queues stay listed while they are in use, so that starting a collective takes no common lock. */
 static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
 static struct pash_queue *listed;
 
@@ -39,7 +38,8 @@ static void let_go(struct pash_queue *queue)
 
 static struct pash_queued *first_of(const struct pash_queue *queue)
 {
-    return atomic_load_explicit(&queue->first, memory_order_relaxed);
+    /* Pairs with the release in pash_queue_start, which may not have held the queue. */
+    return atomic_load_explicit(&queue->first, memory_order_acquire);
 }
 
 static void recycle(struct pash_queue *queue, struct pash_queued *entry)
@@ -48,59 +48,78 @@ static void recycle(struct pash_queue *queue, struct pash_queued *entry)
     queue->spare = entry;
 }
 
-/* Runs the held queue as far as it goes, and returns the PE that it waits for. */
-static int run_held(struct pash_queue *queue)
+/* Returns whether the entry has finished. */
+static bool step(struct pash_queue *queue, struct pash_queued *entry)
 {
-    for (struct pash_queued *entry; (entry = first_of(queue));) {
-        if (!pash_task_advance(&entry->task))
-            return entry->task.peer;
-        struct pash_request *request = entry->request;
-        /* Pairs with the acquire in pash_queue_is_empty. */
-        atomic_store_explicit(&queue->first, entry->next, memory_order_release);
-        recycle(queue, entry);
-        pash_completion_lower(&request->completion);
-    }
-    return PASH_NO_PEER;
+    struct pash_task *task = &entry->task;
+    task->stamp = 0;
+    if (pash_task_advance(task))
+        return true;
+    atomic_store_explicit(&queue->stamp, task->stamp, memory_order_relaxed);
+    atomic_store_explicit(&queue->cell, task->stamp ? task->word : NULL, memory_order_relaxed);
+    atomic_store_explicit(&queue->peer, task->peer, memory_order_relaxed);
+    return false;
 }
 
-static int advance(struct pash_queue *queue)
+static void run_held(struct pash_queue *queue)
 {
-    if (!try_hold(queue))
-        return PASH_NO_PEER;
-    const int peer = run_held(queue);
+    for (struct pash_queued *entry = first_of(queue), *next; entry && step(queue, entry);
+         entry = next) {
+        struct pash_request *request = entry->request;
+        next = entry->next;
+        recycle(queue, entry);
+        /* Pairs with the acquire in pash_queue_is_empty; if it now is, it is no longer ours. */
+        atomic_store_explicit(&queue->first, next, memory_order_release);
+        /* Pairs with the acquire in pash_completion_done. */
+        atomic_store_explicit(&request->completion.pending, 0, memory_order_release);
+    }
+}
+
+/* A cell and a stamp from different steps can mislead one look, but not the next. */
+static bool is_stuck(const struct pash_queue *queue)
+{
+    const volatile uint64_t *cell = atomic_load_explicit(&queue->cell, memory_order_relaxed);
+    return cell && __atomic_load_n(cell, __ATOMIC_RELAXED) !=
+                       atomic_load_explicit(&queue->stamp, memory_order_relaxed);
+}
+
+static void advance(struct pash_queue *queue)
+{
+    if (is_stuck(queue) || !try_hold(queue))
+        return;
+    run_held(queue);
     let_go(queue);
-    return peer;
+}
+
+/* Returns the PE that the queue waits for. */
+static int attend(struct pash_queue *queue)
+{
+    atomic_store_explicit(&queue->attended, true, memory_order_relaxed);
+    advance(queue);
+    return atomic_load_explicit(&queue->peer, memory_order_relaxed);
 }
 
 static int advance_request(struct pash_request *request)
 {
     /* The team of a finished collective may be gone. */
-    return pash_completion_done(&request->completion) ? PASH_NO_PEER : advance(request->work);
+    return pash_completion_done(&request->completion) ? PASH_NO_PEER : attend(request->work);
 }
 
-/* Returns whether the queue still has work; one that has none is no longer `listed`. */
-static bool serve(struct pash_queue *queue)
-{
-    if (!try_hold(queue))
-        return true;
-    const bool had_work = first_of(queue);
-    (void)run_held(queue);
-    if (!had_work)
-        atomic_store_explicit(&queue->listed, false, memory_order_relaxed);
-    let_go(queue);
-    return had_work;
-}
-
+/* The service thread often shares its PE's core, so it keeps away from what the PE attends to. */
 static bool serve_all(void)
 {
+    bool busy = false;
     (void)pthread_mutex_lock(&listing);
-    for (struct pash_queue **link = &listed; *link;) {
-        if (serve(*link))
-            link = &(*link)->next_listed;
-        else
-            *link = (*link)->next_listed;
+    for (struct pash_queue *queue = listed; queue; queue = queue->next_listed) {
+        if (pash_queue_is_empty(queue))
+            continue;
+        if (atomic_exchange_explicit(&queue->attended, false, memory_order_relaxed)) {
+            pash_service_nudge();
+        } else {
+            advance(queue);
+            busy = busy || !pash_queue_is_empty(queue);
+        }
     }
-    const bool busy = listed;
     (void)pthread_mutex_unlock(&listing);
     return busy;
 }
@@ -113,50 +132,61 @@ void pash_queues_start(void)
 static void enlist(struct pash_queue *queue)
 {
     (void)pthread_mutex_lock(&listing);
-    if (!atomic_exchange_explicit(&queue->listed, true, memory_order_relaxed)) {
-        queue->next_listed = listed;
-        listed = queue;
-    }
+    queue->listed = true;
+    queue->next_listed = listed;
+    listed = queue;
     (void)pthread_mutex_unlock(&listing);
-    pash_service_nudge();
 }
 
-struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_group *group,
-                                      const struct pash_collective *call)
+/* An entry with its request and its task started, or NULL. */
+PASH_INLINE struct pash_queued *create_entry(struct pash_queue *queue, struct pash_group *group,
+                                             const struct pash_collective *call)
 {
-    hold(queue);
-    struct pash_queued *entry = queue->spare ? queue->spare : malloc(sizeof *entry);
-    if (entry && entry == queue->spare)
-        queue->spare = entry->next;
-    struct pash_request *request = entry ? pash_request_create() : NULL;
-    if (!request) {
-        if (entry)
-            recycle(queue, entry);
-        let_go(queue);
+    if (!queue->spare && !(queue->spare = calloc(1, sizeof *queue->spare)))
         return NULL;
-    }
+    struct pash_request *request = pash_request_create();
+    if (!request)
+        return NULL;
     request->advance = advance_request;
     request->work = queue;
-    atomic_store_explicit(&request->completion.pending, 1, memory_order_relaxed);
 
+    struct pash_queued *entry = queue->spare;
+    queue->spare = entry->next;
     entry->next = NULL;
     entry->request = request;
     entry->call = *call;
     pash_task_start(&entry->task, group, &entry->call, pash_choose(group, call));
     if (pash_must_quiet(call))
         pash_quiet_start(pash_default_ctx, PASH_EVERY_PE, &entry->task.transfers);
-    if (first_of(queue))
-        queue->last->next = entry;
-    else
-        atomic_store_explicit(&queue->first, entry, memory_order_relaxed);
-    queue->last = entry;
+    return entry;
+}
 
-    (void)run_held(queue);
-    const bool needs_listing =
-        first_of(queue) && !atomic_load_explicit(&queue->listed, memory_order_relaxed);
-    let_go(queue);
-    if (needs_listing)
+struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_group *group,
+                                      const struct pash_collective *call)
+{
+    const bool needs_holding = !pash_queue_is_empty(queue);
+    if (needs_holding)
+        hold(queue);
+    struct pash_queued *entry = create_entry(queue, group, call);
+    struct pash_request *request = entry ? entry->request : NULL;
+    const bool is_first = !first_of(queue);
+    if (entry && is_first && step(queue, entry)) {
+        recycle(queue, entry);
+    } else if (entry) {
+        atomic_store_explicit(&request->completion.pending, 1, memory_order_relaxed);
+        atomic_store_explicit(&queue->attended, false, memory_order_relaxed);
+        struct pash_queued *before = queue->last;
+        queue->last = entry;
+        if (is_first) /* Pairs with the acquire in first_of. */
+            atomic_store_explicit(&queue->first, entry, memory_order_release);
+        else
+            before->next = entry;
+    }
+    if (needs_holding)
+        let_go(queue);
+    if (!queue->listed)
         enlist(queue);
+    pash_service_nudge();
     return request;
 }
 
@@ -164,7 +194,7 @@ void pash_queue_drain(struct pash_queue *queue)
 {
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
     while (!pash_queue_is_empty(queue)) {
-        waiter.peer = advance(queue);
+        waiter.peer = attend(queue);
         if (!pash_queue_is_empty(queue))
             pash_wait_step(&waiter);
     }
@@ -182,6 +212,8 @@ static void free_entries(struct pash_queued *entry)
 
 void pash_queue_release(struct pash_queue *queue)
 {
+    if (!queue->listed)
+        return;
     (void)pthread_mutex_lock(&listing);
     for (struct pash_queue **link = &listed; *link; link = &(*link)->next_listed) {
         if (*link == queue) {

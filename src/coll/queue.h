@@ -10,12 +10,19 @@ struct pash_queued;
 
 /* All zeros is an empty queue. */
 struct pash_queue {
-    _Atomic bool held;   /* by the one thread that may touch the entries and the group */
-    _Atomic bool listed; /* among those that the service thread looks at */
+    /* While it has entries, only the thread that holds it touches them and the group. */
     struct pash_queued *_Atomic first;
     struct pash_queued *last;
     struct pash_queued *spare;
+    _Atomic bool held;
+    _Atomic bool attended; /* a thread of the program has been advancing it */
+    bool listed;           /* for the service thread, from its first use on */
     struct pash_queue *next_listed;
+
+    /* What the first entry last stopped at, to be polled without holding the queue. */
+    const volatile uint64_t *_Atomic cell; /* NULL if it is not waiting for one */
+    _Atomic uint64_t stamp;
+    _Atomic int peer;
 };
 
 void pash_queues_start(void);

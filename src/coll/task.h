@@ -62,6 +62,7 @@ struct pash_task {
     int peer;
     const volatile void *word;
     unsigned events;
+    uint64_t stamp; /* set when `word` is a cell: nothing can happen until it holds this */
 
     /* Not initialised. */
     void *guard;                                /* for pash_task_guard */

@@ -43,13 +43,6 @@ messages_a_barrier() {
     ((many - few == 20 * $3)) || fail "20 barriers took $((many - few)) messages, not $((20 * $3))"
 }
 
-few_descriptors() {
-    passes -n 4 footprint.c
-    grep -o '[0-9]* descriptors' "$STDOUT" >few
-    passes -n 64 footprint.c
-    grep -o '[0-9]* descriptors' "$STDOUT" | cmp few -
-}
-
 is_refused() {
     launch -n 3 "${@:3}" misuse.c "$1"
     expect_failure
@@ -118,14 +111,14 @@ check "a barrier of 2 hosts is 1 message a leader" messages_a_barrier 2+2 "" 1
 check "a barrier of 6 hosts is 3 messages a leader" messages_a_barrier 12 host_size=2 3
 check "a barrier of 32 hosts is 5 messages a leader" messages_a_barrier 32 host_size=1 5
 if ! sanitized; then
-    check "256 PEs on one host" passes -n 256 -t 600 random_teams.c 5 1
+    check "256 PEs on one host" passes -n 256 -t 600 footprint.c
     check "32 hosts" passes -n "$(printf '1+%.0s' {1..31})2" -t 600 random_teams.c 6 2
-    check "a PE's descriptors do not grow with its host" few_descriptors
     check "the barrier's model on one host" model 0 -DFLAT -DRESTORES
     check "the barrier's model across hosts" model 0 -DMIXED
     check "the barrier's model fails with one bank" model 1 -DFLAT -DBANKS=1
 fi
 if full; then
+    check "random teams of 256 PEs" passes -n 256 -t 600 random_teams.c 5 2
     for shape in FLAT TREE HOSTS MIXED; do
         check "the barrier's model, $shape, for a team" model 0 -D$shape
         check "the barrier's model, $shape, for a pSync" model 0 -D$shape -DRESTORES
