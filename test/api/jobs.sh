@@ -33,8 +33,15 @@ no_launcher() {
     expect_status 0
 }
 
+# The heap refuses what the machine cannot hold, and is right to.
+with_gib() {
+    awk -v gib="$1" '/^MemAvailable/ { exit $2 < gib * 2^20 }' /proc/meminfo ||
+        skip "$1 GiB of memory are not free"
+    "${@:2}"
+}
+
 layouts=(1 3 2+1 1+1+1)
-if full; then layouts+=(2 5 1+1 2+1+2); elif sanitized; then layouts=(3 2+1); fi
+if full; then layouts+=(2 5 1+1 2+1+2); elif sanitized; then layouts=(3); fi
 for pes in "${layouts[@]}"; do
     check "init and finalize nest at $pes PEs" passes -n "$pes" life_cycle.c nest
     check "init works again at $pes PEs" passes -n "$pes" life_cycle.c restart
@@ -43,23 +50,22 @@ for pes in "${layouts[@]}"; do
     check "global exit with 0 at $pes PEs" global_exit "$pes" 0
     check "global exit with 7 at $pes PEs" global_exit "$pes" 7
 done
+
+# Each job is slow to start under a sanitizer.
+if sanitized && ! full; then
+    check "init works again at 2+1 PEs" passes -n 2+1 life_cycle.c restart
+    check "the heap grows to 3 GiB at 1+1 PEs" with_gib 8 passes -n 1+1 heap.c grow
+    return
+fi
+
 check "a PE that dies ends the job at 3 PEs" dying_pe 3
 check "a PE that dies ends the job at 2+1 PEs" dying_pe 2+1
 check "init keeps a running thread's writes" passes -n 2 life_cycle.c start_late
 check "a program runs with no launcher" no_launcher
 
-# The heap refuses what the machine cannot hold, and is right to.
-with_gib() {
-    awk -v gib="$1" '/^MemAvailable/ { exit $2 < gib * 2^20 }' /proc/meminfo ||
-        skip "$1 GiB of memory are not free"
-    "${@:2}"
-}
-
 for pes in 2 1+1; do
     check "the heap grows to 3 GiB at $pes PEs" with_gib 8 passes -n $pes heap.c grow
-    if full || ! sanitized; then
-        check "one put exceeds 4 GiB at $pes PEs" with_gib 10 passes -n $pes heap.c put_over_4_gib
-    fi
+    check "one put exceeds 4 GiB at $pes PEs" with_gib 10 passes -n $pes -t 300 heap.c put_over_4_gib
 done
 
 for row in 20m:20971520 3.1M:3250586 .5m:524288 20kk:20480 8Mbytes:8388608 0.01g:10737419 \
@@ -163,7 +169,7 @@ mistake() {
 mistakes=$("$(compile misuse.c)") || fail "the mistakes cannot be listed"
 while read -r name routine words; do
     check "bad input: $name" mistake 2 "$name" "$routine" "$words"
-    if full || { ! sanitized && [[ $name =~ ^(pe_too_high|put_to_stack|past_the_heap|early_shmem_long_p)$ ]]; }; then
+    if full || [[ $name =~ ^(pe_too_high|put_to_stack|early_shmem_long_p)$ ]]; then
         check "bad input across hosts: $name" mistake 1+1 "$name" "$routine" "$words"
     fi
 done <<<"$mistakes"

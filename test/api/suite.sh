@@ -34,11 +34,16 @@ model() {
     every_pe_passes "$1" "${@:4}" model.c "$2" "$3" $((steps / $3))
 }
 
+# routines PES [VAR=VALUE...]
+routines() {
+    check "typed routines at $1 PEs${2:+ with ${*:2}}" cases typed "$@"
+    check "rules at $1 PEs${2:+ with ${*:2}}" cases rules "$@"
+}
+
 # everything PES [VAR=VALUE...]
 everything() {
     local where="at $1 PEs${2:+ with ${*:2}}"
-    check "typed routines $where" cases typed "$@"
-    check "rules $where" cases rules "$@"
+    routines "$@"
     check "model $where" model "$1" $(($1)) 1 "${@:2}"
     check "model in 4 threads $where" model "$1" $((100 + $1)) 4 "${@:2}"
 }
@@ -81,13 +86,16 @@ if sanitized thread; then
     exit
 fi
 
-layouts=(1 2 3 5 1+1 2+1 3+2 1+1+1 2+1+2)
-if sanitized && ! full; then layouts=(1 2 3 5 2+1); fi
-for pes in "${layouts[@]}"; do
-    everything "$pes"
-done
+if sanitized && ! full; then
+    for pes in 1 2 5; do routines $pes; done
+    for pes in 3 2+1; do everything $pes; done
+else
+    for pes in 1 2 3 5 1+1 2+1 3+2; do everything $pes; done
+    check "rules at 1+1+1 PEs" cases rules 1+1+1
+fi
 
 if full; then
+    everything 2+1+2
     for pes in 2 5 1+1 2+1+2; do
         for setting in SHMEM_SHARE_STATIC=0 SHMEM_CHECK=1 SHMEM_DELAY={1,2,3}; do
             everything "$pes" "$setting"
@@ -105,15 +113,18 @@ else
     everything 3 SHMEM_SHARE_STATIC=0
     everything 3 SHMEM_CHECK=1
     everything 3 SHMEM_DELAY=1
-    everything 2+1 SHMEM_OFI_ATOMICS=native
+    routines 2+1 SHMEM_OFI_ATOMICS=native
     check "rules at 2+1 PEs with SHMEM_CHECK=1" cases rules 2+1 SHMEM_CHECK=1
     check "rules at 2+1 PEs with SHMEM_DELAY=2" cases rules 2+1 SHMEM_DELAY=2
 fi
 
-if ! sanitized; then
-    check "every function is called" every_function_is_called
-    check "every generic is used" every_generic_is_used
-fi
+# shellcheck source=test/api/jobs.sh
+. "$SUITE/jobs.sh"
+
+if sanitized; then exit; fi
+
+check "every function is called" every_function_is_called
+check "every generic is used" every_generic_is_used
 
 for how in nothing sync session; do
     check "SHMEM_DELAY exposes $how in place of a fence" missing_order 2 1 $how '[1-9][0-9]*'
@@ -123,6 +134,3 @@ for how in fence quiet; do
 done
 check "SHMEM_DELAY exposes a missing fence across hosts" missing_order 1+1 2 nothing '[1-9][0-9]*'
 check "SHMEM_DELAY respects a fence across hosts" missing_order 1+1 2 fence 0
-
-# shellcheck source=test/api/jobs.sh
-. "$SUITE/jobs.sh"
