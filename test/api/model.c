@@ -34,10 +34,10 @@ struct pending {
 };
 
 struct worker {
-    int number;
     shmem_ctx_t ctx;
     uint64_t random;
     struct view *views;
+    int number;
     unsigned now, fenced_at, quieted_at;
     struct pending pending[MOST_PENDING];
     size_t pending_count;

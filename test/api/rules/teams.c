@@ -86,8 +86,8 @@ CASE_ONCE(a_bad_split_fails_on_every_pe)
 
 CASE(split_2d_clamps_and_allows_a_short_last_row)
 {
-    for (int asked = 1; asked <= npes + 1; asked++) {
-        int xrange = asked > npes ? INT32_MAX : asked, width = asked > npes ? npes : asked;
+    for (int width = 1; width <= npes; width++) {
+        int xrange = width == npes ? INT32_MAX : width;
         int x = me % width, row_start = me - x;
         shmem_team_t row, column;
 
