@@ -13,6 +13,7 @@ PASH_ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t *ctx))
         &pash_default_ctx->pes, (uintptr_t)SHMEM_TEAM_WORLD, options & SHMEM_CTX_PRIVATE);
     if (made)
         *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);
+    PASH_DIAG(pash_diag_object(PASH_CONTEXT, (uintptr_t)*ctx));
     return !made;
 }
 
@@ -21,8 +22,11 @@ PASH_ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx))
     PASH_ENTER();
     if (ctx == SHMEM_CTX_DEFAULT)
         pash_fatal("SHMEM_CTX_DEFAULT cannot be destroyed; destroy only contexts that you made");
-    if (ctx != SHMEM_CTX_INVALID)
-        pash_ctx_destroy(pash_checked_ctx(ctx));
+    if (ctx == SHMEM_CTX_INVALID)
+        return;
+    struct pash_ctx *context = pash_checked_ctx(ctx);
+    PASH_DIAG(pash_diag_context(context));
+    pash_ctx_destroy(context);
 }
 
 PASH_ROUTINE(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team))
@@ -42,6 +46,7 @@ PASH_ROUTINE(void, shmem_ctx_session_start,
     if (ctx == SHMEM_CTX_INVALID)
         return;
     struct pash_ctx *context = pash_checked_ctx(ctx);
+    PASH_DIAG(pash_diag_context(context));
     /* Batches are sized by the network, so the number of operations is of no use. */
     if (config_mask & SHMEM_CTX_SESSION_TOTAL_OPS)
         pash_check_buffer("config", config, sizeof *config);
@@ -54,7 +59,9 @@ PASH_ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
     PASH_ENTER();
     if (ctx == SHMEM_CTX_INVALID)
         return;
+    struct pash_ctx *context = pash_checked_ctx(ctx);
+    PASH_DIAG(pash_diag_context(context));
     /* What was held back leaves now, but nothing is awaited. */
-    if (atomic_exchange(&pash_checked_ctx(ctx)->op_flags, 0) && pash_transport)
+    if (atomic_exchange(&context->op_flags, 0) && pash_transport)
         (void)pash_transport->progress(true);
 }

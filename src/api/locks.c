@@ -9,6 +9,7 @@ static struct pash_address checked_lock(volatile long *lock)
 {
     const struct pash_address address = pash_checked_word("lock", lock, sizeof *lock);
     pash_check_segment_on(address, pash_lock_home(address));
+    PASH_DIAG(pash_diag_range("lock", lock, sizeof *lock));
     return address;
 }
 

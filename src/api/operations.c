@@ -1,12 +1,16 @@
 /* Checks the user's puts, gets, atomics and signals, and posts them. */
 #include "api/arguments.h"
+#include "api/direct.h"
 #include "api/untyped.h"
 #include "core/rma.h"
+#include "diag/quick.h"
+#include "util/settings.h"
 
 static void submit(struct pash_ctx *ctx, struct pash_op *op, bool blocking)
 {
     op->flags |= atomic_load_explicit(&ctx->op_flags, memory_order_relaxed);
     pash_check_segment_on(op->remote, op->pe);
+    PASH_DIAG(pash_diag_operation(ctx, op, blocking ? PASH_BLOCKS : PASH_UNTIL_QUIET));
     if (blocking)
         pash_post_and_wait(ctx, op);
     else
@@ -26,9 +30,65 @@ static void set_ends(struct pash_op *op, void *dest, const void *source, size_t 
     pash_check_buffer(op->kind == PASH_OP_PUT ? "source" : "dest", op->local, op->bytes);
 }
 
+/* Under the checks or the profile, this stands in for the inlined path. */
+struct quick_call {
+    void *view;                /* of the remote end */
+    struct pash_counts *timer; /* set if the call is being timed */
+};
+
+/* False, with nothing counted, if the call must take the long way. */
+PASH_INLINE bool quick_begin(struct quick_call *call, unsigned open_pes, shmem_ctx_t handle,
+                             const void *remote, const void *local, size_t bytes, int pe)
+{
+    struct pash_caller *caller = pash_own_caller;
+    if (PASH_UNLIKELY(!caller ||
+                      !pash_direct_view(open_pes, handle, remote, bytes, pe, &call->view)))
+        return false;
+    const struct pash_ctx *ctx =
+        handle == SHMEM_CTX_DEFAULT ? NULL : pash_handles_find(&pash_contexts, (uintptr_t)handle);
+    if (pash_settings.check && !pash_quick_passes(caller, ctx, remote, local, bytes))
+        return false;
+
+    call->timer = NULL;
+    if (!pash_settings.profile)
+        return true;
+    if (PASH_UNLIKELY(!caller->counts))
+        return false;
+    const int target = ctx ? pash_pe_set_at(&ctx->pes, pe) : pe;
+    if (PASH_LIKELY(pash_quick_count(caller->counts, target, bytes)))
+        return true;
+    call->timer = caller->counts;
+    return pash_quick_time(caller->counts, target, bytes);
+}
+
+PASH_INLINE void quick_end(const struct quick_call *call)
+{
+    if (PASH_UNLIKELY(call->timer))
+        pash_counts_leave(call->timer);
+}
+
+static __attribute__((noinline)) bool quick_transfer(bool is_put, shmem_ctx_t handle, void *dest,
+                                                     const void *source, size_t bytes, int pe)
+{
+    struct quick_call call;
+    const void *local = is_put ? source : dest;
+    if (!local || bytes == 0 || bytes >= PASH_LONG_TRANSFER ||
+        !quick_begin(&call, pash_quick.rma_pes, handle, is_put ? dest : source, local, bytes, pe))
+        return false;
+    pash_copy(is_put ? call.view : dest, is_put ? source : call.view, bytes);
+    pash_after_get();
+    quick_end(&call);
+    return true;
+}
+
 PASH_INLINE void transfer(enum pash_op_kind kind, bool blocking, shmem_ctx_t handle, void *dest,
                           const void *source, size_t count, size_t size, int pe)
 {
+    /* The checks keep a record of each non-blocking put. */
+    if (PASH_UNLIKELY(pash_diag_on) && count < PASH_LONG_TRANSFER &&
+        (blocking || kind == PASH_OP_GET || !pash_settings.check) &&
+        quick_transfer(kind == PASH_OP_PUT, handle, dest, source, count * size, pe))
+        return;
     PASH_SCOPE();
     struct pash_ctx *ctx = pash_checked_ctx(handle);
     struct pash_op op = {.kind = (uint8_t)kind,
@@ -113,9 +173,25 @@ void pash_api_put_signal(bool blocking, shmem_ctx_t handle, void *dest, const vo
     submit(ctx, &op, blocking);
 }
 
+static __attribute__((noinline)) bool quick_atomic(shmem_ctx_t handle, const void *dest,
+                                                   size_t size, int pe, enum pash_amo amo,
+                                                   uint64_t operand, uint64_t compare, void *fetch)
+{
+    struct quick_call call;
+    if ((uintptr_t)dest & (size - 1) ||
+        !quick_begin(&call, pash_quick.atomic_pes, handle, dest, fetch, size, pe))
+        return false;
+    pash_apply_amo(call.view, size, amo, operand, compare, fetch);
+    quick_end(&call);
+    return true;
+}
+
 void pash_api_atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe, enum pash_amo amo,
                      uint64_t operand, uint64_t compare, enum pash_fetching fetching, void *fetch)
 {
+    if (PASH_UNLIKELY(pash_diag_on) && (fetch || fetching == PASH_NO_FETCH) &&
+        quick_atomic(handle, dest, size, pe, amo, operand, compare, fetch))
+        return;
     PASH_SCOPE();
     struct pash_ctx *ctx = pash_checked_ctx(handle);
     struct pash_op op = {.kind = PASH_OP_ATOMIC,

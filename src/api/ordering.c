@@ -3,18 +3,25 @@
 #include "core/rma.h"
 #include "core/wait.h"
 
+static struct pash_ctx *usable_ctx(shmem_ctx_t handle)
+{
+    struct pash_ctx *ctx = pash_checked_ctx(handle);
+    PASH_DIAG(pash_diag_context(ctx));
+    return ctx;
+}
+
 static void fence(shmem_ctx_t handle)
 {
     PASH_SCOPE();
     if (handle != SHMEM_CTX_INVALID)
-        pash_fence(pash_checked_ctx(handle));
+        pash_fence(usable_ctx(handle));
 }
 
 static void quiet(shmem_ctx_t handle)
 {
     PASH_SCOPE();
     if (handle != SHMEM_CTX_INVALID)
-        pash_quiet(pash_checked_ctx(handle), PASH_EVERY_PE);
+        pash_quiet(usable_ctx(handle), PASH_EVERY_PE);
 }
 
 static void pe_quiet(shmem_ctx_t handle, const int *target_pes, size_t npes)
@@ -22,7 +29,7 @@ static void pe_quiet(shmem_ctx_t handle, const int *target_pes, size_t npes)
     PASH_SCOPE();
     if (handle == SHMEM_CTX_INVALID)
         return;
-    struct pash_ctx *ctx = pash_checked_ctx(handle);
+    struct pash_ctx *ctx = usable_ctx(handle);
     struct pash_completion completion = {0};
     pash_check_buffer("target_pes", target_pes, pash_checked_bytes(npes, sizeof *target_pes));
     for (size_t i = 0; i < npes; i++)

@@ -4,6 +4,11 @@
 #include "core/wait.h"
 #include "util/hash.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { WORD_TEXT_SIZE = sizeof "-18446744073709551615" };
+
 /* Each acquire pairs with the release of the atomic, signal or fence that preceded the store. */
 PASH_INLINE uint64_t load(const struct pash_watch *watch, const volatile void *words, size_t index)
 {
@@ -65,11 +70,43 @@ static void check(const char *what, const struct pash_watch *watch)
     pash_check_watchable(what, watch->ivars, bytes);
     pash_check_aligned(what, watch->ivars, watch->size);
     pash_check_buffer("cmp_values", watch->values, bytes);
+    PASH_DIAG(pash_diag_range(what, watch->ivars, bytes));
+}
+
+static void print_word(const struct pash_watch *watch, uint64_t word, char text[WORD_TEXT_SIZE])
+{
+    const uint64_t sign = (uint64_t)watch->is_signed << (8 * watch->size - 1);
+    if (word & sign)
+        (void)snprintf(text, WORD_TEXT_SIZE, "-%" PRIu64, 2 * sign - word);
+    else
+        (void)snprintf(text, WORD_TEXT_SIZE, "%" PRIu64, word);
+}
+
+/* For reports of where a PE waits. */
+static void explain(const void *subject, const volatile void *word, char *text, size_t size)
+{
+    static const char *const signs[] = {
+        [SHMEM_CMP_EQ] = "==", [SHMEM_CMP_NE] = "!=", [SHMEM_CMP_GT] = ">",
+        [SHMEM_CMP_GE] = ">=", [SHMEM_CMP_LT] = "<",  [SHMEM_CMP_LE] = "<="};
+    const struct pash_watch *watch = subject;
+    const size_t index = ((uintptr_t)word - (uintptr_t)watch->ivars) / watch->size;
+    char wanted[WORD_TEXT_SIZE];
+    char found[WORD_TEXT_SIZE];
+
+    print_word(watch, load(watch, watch->values, watch->is_vector ? index : 0), wanted);
+    print_word(watch, load(watch, word, 0), found);
+    if (watch->count == 1)
+        (void)snprintf(text, size, "%s %s (it is %s)", signs[watch->cmp], wanted, found);
+    else
+        (void)snprintf(text, size, "%s %s (it is %s), among %zu words", signs[watch->cmp], wanted,
+                       found, watch->count);
 }
 
 /* After a look that failed: whether to look again. */
-static bool keep_looking(struct pash_waiter *waiter, bool blocking)
+static bool keep_looking(const struct pash_watch *watch, struct pash_waiter *waiter, bool blocking)
 {
+    waiter->explain = explain;
+    waiter->subject = watch;
     if (blocking)
         pash_wait_step(waiter);
     else
@@ -83,7 +120,7 @@ bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t 
     check("ivar", watch);
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, watch->ivars);
     while (!satisfies(watch, 0, *seen = load(watch, watch->ivars, 0)))
-        if (!keep_looking(&waiter, blocking))
+        if (!keep_looking(watch, &waiter, blocking))
             return false;
     pash_wait_end(&waiter);
     return true;
@@ -97,7 +134,7 @@ bool pash_api_watch_all(const struct pash_watch *watch, bool blocking)
         const volatile char *word = (const volatile char *)watch->ivars + i * watch->size;
         struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, word);
         while (is_included(watch, i) && !is_ready(watch, i))
-            if (!keep_looking(&waiter, blocking))
+            if (!keep_looking(watch, &waiter, blocking))
                 return false;
         pash_wait_end(&waiter);
     }
@@ -141,7 +178,7 @@ size_t pash_api_watch_any(const struct pash_watch *watch, bool blocking)
             }
             index = index + 1 < watch->count ? index + 1 : 0;
         }
-    } while (keep_looking(&waiter, blocking));
+    } while (keep_looking(watch, &waiter, blocking));
     return SIZE_MAX;
 }
 
@@ -159,7 +196,7 @@ size_t pash_api_watch_some(const struct pash_watch *watch, bool blocking, size_t
         for (size_t i = 0; i < watch->count; i++)
             if (is_ready(watch, i))
                 indices[found++] = i;
-    } while (found == 0 && keep_looking(&waiter, blocking));
+    } while (found == 0 && keep_looking(watch, &waiter, blocking));
     pash_wait_end(&waiter);
     return found;
 }
@@ -169,6 +206,7 @@ PASH_ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
     PASH_ENTER();
     pash_check_watchable("sig_addr", sig_addr, sizeof *sig_addr);
     pash_check_aligned("sig_addr", sig_addr, sizeof *sig_addr);
+    PASH_DIAG(pash_diag_range("sig_addr", sig_addr, sizeof *sig_addr));
     /* Programs poll with this, so an unchanged value counts as a failed test. */
     static PASH_THREAD_LOCAL uint64_t last_seen;
     const uint64_t seen = load(&(struct pash_watch){.size = sizeof seen}, sig_addr, 0);

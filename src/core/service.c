@@ -77,7 +77,7 @@ static void *serve(void *unused)
 
 void pash_service_start(void)
 {
-    thread = pash_thread_start("shmem-service", serve, NULL);
+    thread = pash_thread_start(PASH_HELPER_PREFIX "service", serve, NULL);
 }
 
 void pash_service_stop(void)

@@ -17,11 +17,20 @@ enum { SPINS = 256 };
 #define LONGEST_SLEEP PASH_MILLISECOND
 #define PROBE_INTERVAL (100 * PASH_MILLISECOND)
 
-static void (*observer)(const struct pash_waiter *waiter, bool waiting);
+static void (*_Atomic observer)(const struct pash_waiter *waiter, bool waiting);
 
 void pash_wait_observe(void (*observe)(const struct pash_waiter *waiter, bool waiting))
 {
     observer = observe;
+}
+
+static atomic_bool timing;
+static PASH_THREAD_LOCAL uint64_t timed_since; /* of the outermost wait; 0 outside one */
+PASH_THREAD_LOCAL uint64_t pash_time_waited;
+
+void pash_wait_start_timing(void)
+{
+    timing = true;
 }
 
 static bool yields_at_once(void)
@@ -50,6 +59,10 @@ static void insist_on_peer(struct pash_waiter *waiter, uint64_t now)
 
 void pash_wait_step(struct pash_waiter *waiter)
 {
+    if (PASH_UNLIKELY(atomic_load_explicit(&timing, memory_order_relaxed)) && !timed_since) {
+        timed_since = pash_now();
+        waiter->timed = true;
+    }
     if (pash_transport && pash_progress()) {
         waiter->steps = 0;
         waiter->began = 0;
@@ -90,8 +103,13 @@ void pash_wait_step(struct pash_waiter *waiter)
 
 void pash_wait_withdraw(struct pash_waiter *waiter)
 {
-    waiter->published = false;
-    observer(waiter, false);
+    if (waiter->timed) {
+        pash_time_waited += pash_now() - timed_since;
+        timed_since = 0;
+    }
+    if (waiter->published)
+        observer(waiter, false);
+    waiter->timed = waiter->published = false;
 }
 
 void pash_wait_for(const struct pash_completion *completion)

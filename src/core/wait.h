@@ -10,6 +10,7 @@
 #define PASH_CORE_WAIT_H
 
 #include "transports/operation.h"
+#include "util/compiler.h"
 
 enum { PASH_NO_PEER = -1 };
 
@@ -24,6 +25,10 @@ struct pash_waiter {
     int departed;         /* one more than a peer known to have left */
     const char *how_left; /* that peer's deed, for the message */
     bool published;
+    bool timed;
+    /* If set, it writes what the word must become, such as "== 1 (it is 0)". */
+    void (*explain)(const void *subject, const volatile void *word, char *text, size_t size);
+    const void *subject;
 };
 
 #define PASH_WAITER(waiting_for, watched) \
@@ -37,7 +42,7 @@ void pash_wait_withdraw(struct pash_waiter *waiter);
 /* Also restarts a waiter whose operation has advanced, so that it is eager again. */
 static inline void pash_wait_end(struct pash_waiter *waiter)
 {
-    if (waiter->published)
+    if (waiter->published || waiter->timed)
         pash_wait_withdraw(waiter);
     waiter->steps = 0;
     waiter->began = 0;
@@ -46,6 +51,10 @@ static inline void pash_wait_end(struct pash_waiter *waiter)
 /* Has `observe` told, on the waiting thread, each time that a long wait is about to sleep, and when
  * it ends. Waits may nest. */
 void pash_wait_observe(void (*observe)(const struct pash_waiter *waiter, bool waiting));
+
+/* From now on, each thread adds up the time that it waits. */
+void pash_wait_start_timing(void);
+extern PASH_HIDDEN PASH_THREAD_LOCAL uint64_t pash_time_waited;
 
 void pash_wait_for(const struct pash_completion *completion);
 

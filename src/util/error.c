@@ -73,6 +73,14 @@ static long pe_for_messages(void)
 }
 
 /* One write, so that lines from different PEs do not mix. */
+static void write_line(char *line)
+{
+    const size_t length = strlen(line);
+    line[length] = '\n';
+    while (write(STDERR_FILENO, line, length + 1) < 0 && errno == EINTR)
+        continue;
+}
+
 static PASH_PRINTF(3, 0) void print_line(const char *severity, bool with_site, const char *format,
                                          va_list arguments)
 {
@@ -90,10 +98,7 @@ static PASH_PRINTF(3, 0) void print_line(const char *severity, bool with_site, c
         (void)snprintf(line, sizeof line - 1, "pashmina: PE %ld on %s: %s%s%s%s%s: %s",
                        pe_for_messages(), pash_host_name(), routine ? routine : "",
                        site[0] ? " at " : "", site, routine ? ": " : "", severity, text);
-    const size_t length = strlen(line);
-    line[length] = '\n';
-    while (write(STDERR_FILENO, line, length + 1) < 0 && errno == EINTR)
-        continue;
+    write_line(line);
 }
 
 #define PRINT_LINE(severity, with_site)                     \
@@ -132,6 +137,21 @@ void pash_warn(const char *format, ...)
 void pash_note(const char *format, ...)
 {
     PRINT_LINE("note", false);
+}
+
+void pash_report(const char *format, ...)
+{
+    char line[1024] = "pashmina: ";
+    const size_t used = strlen(line);
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(line + used, sizeof line - used, format, arguments);
+    va_end(arguments);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\177')
+            *at = '?';
+    write_line(line);
 }
 
 void pash_debug(const char *format, ...)

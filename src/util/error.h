@@ -20,6 +20,8 @@ void pash_messages_mute(void);
 _Noreturn void pash_fatal(const char *format, ...) PASH_PRINTF(1, 2) __attribute__((cold));
 void pash_warn(const char *format, ...) PASH_PRINTF(1, 2) __attribute__((cold));
 void pash_note(const char *format, ...) PASH_PRINTF(1, 2) __attribute__((cold));
+/* A line of a report on the whole job, which names no PE. Unprintable characters become "?". */
+void pash_report(const char *format, ...) PASH_PRINTF(1, 2);
 /* Prints only under SHMEM_DEBUG. */
 void pash_debug(const char *format, ...) PASH_PRINTF(1, 2);
 

@@ -17,12 +17,14 @@ pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argume
     /* A fault must still reach the crash handler. */
     (void)sigdelset(&blocked, SIGSEGV);
     (void)sigdelset(&blocked, SIGBUS);
+    (void)sigdelset(&blocked, SIGILL);
+    (void)sigdelset(&blocked, SIGFPE);
     (void)pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const int error = pthread_create(&thread, NULL, run, argument);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         pash_fatal_errno("start a helper thread", error);
-    (void)pthread_setname_np(thread, name); /* only for ps and debuggers */
+    (void)pthread_setname_np(thread, name); /* failing, it only hides deadlocks */
     return thread;
 }
 

@@ -13,6 +13,9 @@ struct pash_thread {
 
 extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_thread pash_thread;
 
+/* The names of helper threads start with this, which tells them from the user's. */
+#define PASH_HELPER_PREFIX "pash-"
+
 /* Starts a thread that takes none of the user's signals, or ends the job. */
 pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argument);
 

@@ -1,0 +1,33 @@
+#include "diag/board.h"
+
+#include "core/rma.h"
+#include "core/scratch.h"
+#include "core/wait.h"
+#include "util/error.h"
+
+struct pash_address pash_board;
+
+struct pash_address pash_board_reserve(size_t bytes)
+{
+    struct pash_address address;
+    if (!pash_scratch_alloc(bytes, &address))
+        pash_fatal("no room is left for %zu bytes of diagnostics; destroy some teams", bytes);
+    return address;
+}
+
+void pash_board_read(int pe, void *dest, struct pash_address source, size_t bytes)
+{
+    struct pash_completion completion = {0};
+    pash_get(pash_internal_ctx, pe, dest, source, bytes, &completion);
+    pash_wait_for(&completion);
+}
+
+uint64_t pash_board_await(int pe, struct pash_address word, uint64_t least)
+{
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+    uint64_t value = 0;
+    while ((value = pash_fetch_word(pe, word, PASH_AMO_READ, 0, 0)) < least)
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+    return value;
+}

@@ -1,0 +1,66 @@
+/* The user's threads that have called the library, and what each is waiting for. */
+#ifndef PASH_DIAG_CALLERS_H
+#define PASH_DIAG_CALLERS_H
+
+#include "util/thread.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct pash_waiter;
+
+/* A wait that has lasted some milliseconds. */
+struct pash_long_wait {
+    const struct pash_waiter *waiter; /* NULL if there is none; only to tell waits apart */
+    struct pash_thread call;
+    int peer;
+    const volatile void *word;
+    char condition[80];
+    char group[64];
+    unsigned looks; /* at its condition, since somebody last cleared this */
+};
+
+struct pash_caller {
+    /* Under pash_callers_lock. A record outlives its thread, and is then used for another. */
+    struct pash_caller *next;
+    const struct pash_thread *thread; /* NULL once it has exited */
+    pid_t id;
+    struct pash_long_wait wait;
+
+    /* The thread's own. */
+    unsigned depth; /* of nested routines */
+    uint64_t calls;
+    const struct pash_group *group; /* of its current collective, under the checks */
+    struct pash_psync *psync;       /* likewise */
+    struct pash_counts *counts;
+
+    /* Blocks and variables that it has used of late; see bounds.h. */
+    uint64_t bounds_epoch;
+    size_t next_bounds;
+    struct {
+        uintptr_t start;
+        size_t size;
+    } bounds[4];
+};
+
+extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_caller *pash_own_caller;
+struct pash_caller *pash_caller_enrol(void);
+
+static inline struct pash_caller *pash_caller(void)
+{
+    return PASH_LIKELY(pash_own_caller) ? pash_own_caller : pash_caller_enrol();
+}
+
+void pash_callers_start(void);
+
+/* Returns the first record; the oldest comes first. */
+struct pash_caller *pash_callers_lock(void);
+void pash_callers_unlock(void);
+
+/* Something has happened that a deadlocked PE could not do. */
+void pash_note_activity(void);
+uint64_t pash_activity(void);
+
+#endif

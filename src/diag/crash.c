@@ -1,0 +1,171 @@
+#include "diag/crash.h"
+
+#include "diag/resolvers.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/thread.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { MOST_FRAMES = 40 };
+#define STACK_BYTES (256 * PASH_KIB)
+/* A crashed job must be gone within a second. */
+#define TIME_FOR_LINES (500 * PASH_MILLISECOND)
+#define TIME_TO_DIE (900 * PASH_MILLISECOND)
+
+static const struct {
+    int number;
+    const char *text;
+} crashes[] = {{SIGSEGV, "SIGSEGV (segmentation fault)"},
+               {SIGBUS, "SIGBUS (bus error)"},
+               {SIGFPE, "SIGFPE (arithmetic error)"},
+               {SIGILL, "SIGILL (illegal instruction)"},
+               {SIGABRT, "SIGABRT (abort)"}};
+
+static pid_t pe_process;
+
+static const void *interrupted_at(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return (const void *)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    return (const void *)context->uc_mcontext.pc;
+#else
+    (void)context;
+    return NULL;
+#endif
+}
+
+/* The crash may have left a lock held that the backtrace needs. */
+static void arrange_death(int number)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+    const struct itimerspec when = {.it_value = pash_timespec(TIME_TO_DIE)};
+    timer_t timer;
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+        (void)timer_settime(timer, 0, &when, NULL);
+}
+
+static void print_frame(size_t index, const void *address, const struct pash_place *place,
+                        const struct pash_source *source)
+{
+    char position[PASH_POSITION_SIZE];
+    const char *function = source->function;
+    Dl_info exported;
+
+    if (!function[0])
+        function = dladdr(address, &exported) && exported.dli_sname ? exported.dli_sname : "?";
+    pash_position(place, source, position, sizeof position);
+    if (!position[0])
+        (void)snprintf(position, sizeof position, "%p", address);
+    pash_note("  #%zu %s at %s", index, function, position);
+}
+
+static void print_backtrace(const void *fault)
+{
+    static void *frames[MOST_FRAMES];
+    static struct pash_place places[MOST_FRAMES];
+    static struct pash_source sources[MOST_FRAMES];
+    const uint64_t deadline = pash_now() + TIME_FOR_LINES;
+    const size_t found = (size_t)backtrace(frames, MOST_FRAMES);
+    size_t first = 0;
+
+    /* Leave out the handler's own frames. */
+    while (first < found && frames[first] != fault)
+        first++;
+    first = first < found ? first : 0;
+    const size_t count = found - first;
+    for (size_t i = 0; i < count; i++)
+        pash_place_at((char *)frames[first + i] - (i > 0), &places[i]);
+
+    /* The program's own lines matter most, and the C library's are slow to read. */
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < count; i++)
+            if (pash_starts_module(places, i) && !strstr(places[i].module, "/libc.so") &&
+                (strstr(places[i].module, ".so") != NULL) == pass)
+                pash_resolve_with_addr2line(places + i, sources + i, count - i, deadline);
+    for (size_t i = 0; i < count; i++)
+        print_frame(i, frames[first + i], &places[i], &sources[i]);
+}
+
+static void report(int number, const siginfo_t *info, const ucontext_t *context)
+{
+    const char *routine = pash_thread.routine;
+    const char *text = "";
+    char address[64] = "";
+
+    for (size_t i = 0; i < PASH_COUNT(crashes); i++)
+        if (crashes[i].number == number)
+            text = crashes[i].text;
+    if (info && info->si_code > 0 && (number == SIGSEGV || number == SIGBUS))
+        (void)snprintf(address, sizeof address, " at address %#zx", (size_t)info->si_addr);
+    pash_thread.routine = NULL;
+    pash_note("crashed with %s%s%s%s", text, address, routine ? ", in or after " : "",
+              routine ? routine : "");
+    print_backtrace(context ? interrupted_at(context) : NULL);
+    pash_thread.routine = routine;
+}
+
+static void on_crash(int number, siginfo_t *info, void *context)
+{
+    static atomic_bool claimed;
+
+    /* The child of a fork is no PE, and may be meant to crash. */
+    if (getpid() == pe_process) {
+        if (atomic_exchange(&claimed, true)) {
+            pash_sleep(TIME_TO_DIE);
+        } else {
+            (void)signal(number, SIG_DFL);
+            arrange_death(number);
+            report(number, info, context);
+        }
+    }
+    /* It arrives as the handler returns, so a core dump shows the fault itself. */
+    sigset_t only;
+    (void)sigemptyset(&only);
+    (void)sigaddset(&only, number);
+    (void)pthread_sigmask(SIG_BLOCK, &only, NULL);
+    (void)signal(number, SIG_DFL);
+    if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) != 0)
+        (void)raise(number);
+}
+
+/* So that a stack overflow can be reported too. */
+static void lend_stack(void)
+{
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+        return;
+    stack = (stack_t){.ss_size = STACK_BYTES,
+                      .ss_sp = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0)};
+    if (stack.ss_sp != MAP_FAILED && sigaltstack(&stack, NULL) != 0)
+        (void)munmap(stack.ss_sp, STACK_BYTES);
+}
+
+void pash_crash_start(void)
+{
+    const struct sigaction ours = {.sa_sigaction = on_crash,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    void *frame = NULL;
+
+    /* Its first use loads the unwinder, which a handler could not do safely. */
+    (void)backtrace(&frame, 1);
+    (void)pash_host_name();
+    pe_process = getpid();
+    lend_stack();
+    for (size_t i = 0; i < PASH_COUNT(crashes); i++) {
+        struct sigaction present;
+        if (sigaction(crashes[i].number, NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+            (void)sigaction(crashes[i].number, &ours, NULL);
+    }
+}

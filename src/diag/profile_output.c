@@ -1,0 +1,151 @@
+/* The profile's table on stderr, and its two files. */
+#include "diag/profile.h"
+#include "util/error.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SITES_SHOWN = 10, PES_SHOWN = 8 };
+
+/* page.html, a string a line. The JSON takes the place of one. */
+static const char *const page[] = {
+#include "src/diag/page.inc"
+};
+static const char json_line[] = "@profile@";
+
+/* Absolute, since the program may change its directory. */
+static char *json_path;
+static char *page_path;
+
+static void check_writable(const char *path)
+{
+    struct stat status;
+    char *directory = strndup(path, (size_t)(strrchr(path, '/') - path) + 1);
+    int error = 0;
+
+    if (!directory)
+        error = ENOMEM;
+    else if (stat(path, &status) != 0)
+        error = errno != ENOENT || access(directory, W_OK | X_OK) != 0 ? errno : 0;
+    else
+        error = S_ISDIR(status.st_mode) ? EISDIR : access(path, W_OK) != 0 ? errno : 0;
+    free(directory);
+    if (error)
+        pash_fatal("cannot write the profile %s: %s; name another file with --profile=FILE or "
+                   "SHMEM_PROFILE",
+                   path, strerror(error));
+}
+
+void pash_profile_check_path(void)
+{
+    static const char suffix[] = ".json";
+    const char *name = pash_settings.profile;
+    char here[PATH_MAX] = "";
+
+    if (name[0] != '/' && !getcwd(here, sizeof here))
+        pash_fatal_errno("name the directory for the profile", errno);
+    if (asprintf(&json_path, "%s%s%s", here, here[0] ? "/" : "", name) < 0)
+        pash_fatal_errno("name the profile", ENOMEM);
+    size_t stem = strlen(json_path);
+    if (stem >= sizeof suffix && strcmp(json_path + stem - strlen(suffix), suffix) == 0)
+        stem -= strlen(suffix);
+    if (asprintf(&page_path, "%.*s.html", (int)stem, json_path) < 0)
+        pash_fatal_errno("name the profile", ENOMEM);
+    check_writable(json_path);
+    check_writable(page_path);
+}
+
+static void write_page(const struct pash_profile *profile, FILE *out)
+{
+    for (size_t i = 0; i < PASH_COUNT(page); i++)
+        if (strcmp(page[i], json_line) == 0)
+            pash_profile_write_json(profile, out);
+        else
+            (void)fprintf(out, "%s\n", page[i]);
+}
+
+/* The job's own results matter more, so a failure is only a warning. */
+static bool write_file(const struct pash_profile *profile, const char *path,
+                       void (*fill)(const struct pash_profile *profile, FILE *out))
+{
+    FILE *out = fopen(path, "we");
+    if (out) {
+        fill(profile, out);
+        const bool failed = ferror(out);
+        if (fclose(out) == 0 && !failed)
+            return true;
+    }
+    pash_warn("cannot write the profile %s: %s; make room, or name another file with "
+              "--profile=FILE",
+              path, strerror(errno));
+    return false;
+}
+
+static double seconds(uint64_t time)
+{
+    return (double)time / 1e9;
+}
+
+static void print_sites(const struct pash_profile *profile)
+{
+    pash_report("%12s %15s %10s %10s  %s", "calls", "bytes", "seconds", "waiting",
+                "routine and call site, over all PEs");
+    for (size_t i = 0; i < pash_min(profile->site_count, SITES_SHOWN); i++) {
+        const struct pash_profile_site *site = &profile->sites[i];
+        char position[PASH_POSITION_SIZE];
+        pash_position(&site->place, &site->source, position, sizeof position);
+        pash_report("%12" PRIu64 " %15" PRIu64 " %10.6f %10.6f  %s%s%s", site->totals.calls,
+                    site->totals.bytes, seconds(site->totals.time), seconds(site->totals.waited),
+                    site->routine, position[0] ? " at " : "", position);
+    }
+    if (profile->site_count > SITES_SHOWN)
+        pash_report("%51s  and %zu more", "", profile->site_count - SITES_SHOWN);
+}
+
+static int by_waiting(const void *left, const void *right, void *pes)
+{
+    const uint64_t a = ((const struct pash_profile_pe *)pes)[*(const int *)left].totals.waited;
+    const uint64_t b = ((const struct pash_profile_pe *)pes)[*(const int *)right].totals.waited;
+    return (a > b) - (a < b);
+}
+
+/* Of many PEs, those that waited least and most. */
+static void print_pes(const struct pash_profile *profile)
+{
+    const int npes = profile->npes;
+    int *order = pash_calloc((size_t)npes, sizeof *order);
+
+    for (int pe = 0; pe < npes; pe++)
+        order[pe] = pe;
+    if (npes > PES_SHOWN)
+        qsort_r(order, (size_t)npes, sizeof *order, by_waiting, profile->pes);
+    pash_report("%12s %15s %10s %10s  %s", "calls", "bytes", "seconds", "waiting", "PE");
+    for (int i = 0; i < npes; i++) {
+        const struct pash_totals *totals = &profile->pes[order[i]].totals;
+        if (i < PES_SHOWN / 2 || i >= npes - PES_SHOWN / 2)
+            pash_report("%12" PRIu64 " %15" PRIu64 " %10.6f %10.6f  PE %d", totals->calls,
+                        totals->bytes, seconds(totals->time), seconds(totals->waited), order[i]);
+        else if (i == PES_SHOWN / 2)
+            pash_report("%51s  %d more in between", "", npes - PES_SHOWN);
+    }
+    free(order);
+}
+
+void pash_profile_publish(const struct pash_profile *profile)
+{
+    pash_report("profile of %s: %d PE%s, %.3f s", program_invocation_short_name, profile->npes,
+                profile->npes == 1 ? "" : "s", seconds(profile->pes[0].elapsed));
+    print_sites(profile);
+    print_pes(profile);
+    for (size_t i = 0; i < profile->advice_count; i++)
+        pash_report("advice: %s", profile->advice[i].text);
+    const bool has_json = write_file(profile, json_path, pash_profile_write_json);
+    if (write_file(profile, page_path, write_page) && has_json)
+        pash_report("wrote %s and %s", json_path, page_path);
+}

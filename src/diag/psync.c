@@ -1,0 +1,182 @@
+/* A quicker member may write a pSync before its owner can look at it. So collectives use a shadow
+ * in the library's memory instead, and the user's array must hold SHMEM_SYNC_VALUE at all times.
+ * A table on PE 0 gives each pSync its shadow. */
+#include "diag/psync.h"
+
+#include "coll/active_set.h"
+#include "core/rma.h"
+#include "diag/board.h"
+#include "diag/bounds.h"
+#include "diag/globals.h"
+#include "util/error.h"
+#include "util/hash.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A pSync that finds no shadow within PROBES goes unchecked. */
+enum { SHADOWS = 2048, PROBES = 32, FEW_MEMBERS = 16 };
+
+struct shadow {
+    _Atomic uint64_t claim; /* the set that is using this PE's copy, or 0 */
+    _Alignas(PASH_CACHE_LINE) char area[PASH_PSYNC_AREA_BYTES];
+};
+
+struct shadows {
+    uint64_t keys[SHADOWS]; /* on PE 0 */
+    struct shadow all[SHADOWS];
+};
+
+/* This PE's private knowledge of one. */
+struct pash_psync {
+    _Atomic uint64_t key; /* a copy of PE 0's, or 0 */
+    atomic_bool is_taken;
+    const void *array;
+    uint64_t set;   /* the last to use it */
+    bool is_reused; /* at once, by this call */
+    bool was_barrier;
+    uint64_t last_call; /* of the thread that used it last */
+};
+
+static struct pash_address shadows;
+static struct pash_psync *known;
+static atomic_bool has_warned;
+
+void pash_psync_start(void)
+{
+    shadows = pash_board_reserve(sizeof(struct shadows));
+    known = pash_calloc(SHADOWS, sizeof *known);
+}
+
+static struct pash_address shadow_of(const struct pash_psync *psync)
+{
+    return pash_address_add(shadows, offsetof(struct shadows, all) +
+                                         (size_t)(psync - known) * sizeof(struct shadow));
+}
+
+static struct pash_psync *look_up(struct pash_address array)
+{
+    const uint64_t key = pash_scramble(pash_scramble(array.segment) + array.offset) | 1;
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        const size_t index = (key / 2 + probe) % SHADOWS;
+        if (!known[index].key) {
+            const uint64_t old = pash_fetch_word(0, pash_address_add(shadows, index * sizeof key),
+                                                 PASH_AMO_COMPARE_SWAP, key, 0);
+            known[index].key = old ? old : key;
+        }
+        if (known[index].key == key)
+            return &known[index];
+    }
+    return NULL;
+}
+
+static void inspect(const void *array, const void *contents, int pe)
+{
+    static const char zeros[PASH_PSYNC_BYTES];
+    char name[128];
+    int64_t value = 0;
+    size_t index = 0;
+
+    if (memcmp(contents, zeros, sizeof zeros) == 0)
+        return;
+    while (memcpy(&value, (const char *)contents + index * sizeof value, sizeof value),
+           !value && index + 1 < sizeof zeros / sizeof value)
+        index++;
+    pash_fatal("pSync %s is not initialized on PE %d: element %zu is %" PRId64
+               "; set every element "
+               "to SHMEM_SYNC_VALUE on every member, then synchronize before its first use",
+               pash_name_address(array, name, sizeof name), pe, index, value);
+}
+
+/* A member that initializes it late would wipe out what the others had written. */
+static void inspect_next(const struct pash_pe_set *members, struct pash_address array)
+{
+    char contents[PASH_PSYNC_BYTES];
+    const int next =
+        pash_pe_set_at(members, (pash_pe_set_index(members, pash_job.pe) + 1) % members->size);
+    pash_board_read(next, contents, array, sizeof contents);
+    inspect(pash_view(array, pash_job.pe), contents, next);
+}
+
+static uint64_t pack(const struct pash_pe_set *set)
+{
+    return (uint64_t)set->start << 34 | (uint64_t)set->size << 5 |
+           (uint64_t)__builtin_ctz((unsigned)set->stride);
+}
+
+/* Each member claims before it joins the collective, so no claim comes after the owner has left. */
+static void claim(const struct pash_psync *psync, int pe, uint64_t set)
+{
+    char name[128];
+    const uint64_t other = pash_fetch_word(pe, shadow_of(psync), PASH_AMO_COMPARE_SWAP, set, 0);
+    if (other && other != set)
+        pash_fatal("pSync %s is still in use on PE %d, by a collective on the active set (%d, %d, "
+                   "%d); use another pSync, or synchronize the PEs of both sets in between",
+                   pash_name_address(psync->array, name, sizeof name), pe, (int)(other >> 34),
+                   (int)(other & 31), (int)(other >> 5 & ((1U << 29) - 1)));
+}
+
+static bool is_only_caller(void)
+{
+    const bool alone = !pash_callers_lock()->next;
+    pash_callers_unlock();
+    return alone;
+}
+
+struct pash_address pash_psync_take(const struct pash_pe_set *members, struct pash_address array)
+{
+    struct pash_caller *caller = pash_caller();
+    const void *own = pash_view(array, pash_job.pe);
+    const uint64_t set = pack(members);
+    char name[128];
+
+    pash_bounds_check("pSync", own, PASH_PSYNC_BYTES);
+    struct pash_psync *psync = look_up(array);
+    if (!psync)
+        return array;
+    if (atomic_exchange(&psync->is_taken, true))
+        pash_fatal(
+            "pSync %s is still in use by another thread of this PE; give each thread its own",
+            pash_name_address(own, name, sizeof name));
+    caller->psync = psync;
+    psync->array = own;
+    inspect(own, own, pash_job.pe);
+
+    const bool is_new = psync->set != set;
+    if (is_new)
+        inspect_next(members, array);
+    claim(psync, pash_job.pe, set);
+    for (int i = 0; i < members->size && (is_new || members->size <= FEW_MEMBERS); i++)
+        if (is_new || pash_is_neighbour(pash_pe_set_at(members, i)))
+            claim(psync, pash_pe_set_at(members, i), set);
+    psync->set = set;
+    psync->is_reused = !is_new && members->size > 1 && members->start == pash_job.pe &&
+                       psync->last_call + 1 == caller->calls;
+    psync->last_call = caller->calls;
+    return pash_address_add(shadow_of(psync), offsetof(struct shadow, area));
+}
+
+/* This library copes with it, but the standard allows it of barriers alone. */
+void pash_psync_note_call(bool is_barrier)
+{
+    struct pash_psync *psync = pash_caller()->psync;
+    char name[128];
+
+    if (!psync)
+        return;
+    if (psync->is_reused && !(is_barrier && psync->was_barrier) && !has_warned &&
+        is_only_caller() && !atomic_exchange(&has_warned, true))
+        pash_warn("pSync %s may be still in use on other PEs, by the previous call; alternate "
+                  "between two, or synchronize in between",
+                  pash_name_address(psync->array, name, sizeof name));
+    psync->was_barrier = is_barrier;
+}
+
+void pash_psync_give_back(void)
+{
+    struct pash_caller *caller = pash_caller();
+    struct shadow *shadow = pash_view(shadow_of(caller->psync), pash_job.pe);
+    shadow->claim = 0;
+    caller->psync->is_taken = false;
+    caller->psync = NULL;
+}
