@@ -74,6 +74,12 @@ static struct operands operands_of(int pe, size_t round, size_t size)
     return (struct operands){before, before, value};
 }
 
+/* In the last round one PE acts alone, or an increment of the wrong PE would go unseen. */
+static bool takes_part(int pe, size_t round)
+{
+    return round < ROUNDS - 1 || pe == last;
+}
+
 static uint64_t model(enum effect effect, struct operands given, size_t size)
 {
     const uint64_t after[] = {
@@ -115,19 +121,21 @@ static void drive(const char *label, size_t size, const struct routine *routines
     for (size_t i = 0; i < trials; i++) {
         struct operands given = operands_of(me, i / count, size);
 
-        call(i % count, words + i * step, fetched + i * step, &given,
-             on_context ? reversed(right) : right);
+        if (takes_part(me, i / count))
+            call(i % count, words + i * step, fetched + i * step, &given,
+                 on_context ? reversed(right) : right);
     }
     shmem_ctx_quiet(on_context ? reversed_ctx : SHMEM_CTX_DEFAULT);
     shmem_sync_all();
     for (size_t i = 0; i < trials; i++) {
         const struct routine *routine = &routines[i % count];
+        enum effect effect = takes_part(left, i / count) ? routine->effect : READS;
 
-        if (routine->result != NOTHING)
+        if (routine->result != NOTHING && takes_part(me, i / count))
             check_word(label, routine, "the fetched value", fetched + i * step, size,
                        operands_of(me, i / count, size).before);
         check_word(label, routine, "the target", words + i * step, size,
-                   model(routine->effect, operands_of(left, i / count, size), size));
+                   model(effect, operands_of(left, i / count, size), size));
     }
 }
 
