@@ -33,6 +33,7 @@ struct stream {
     char *held; /* an unfinished line */
     size_t held_size;
     int final_reads;
+    struct stream *older;
 };
 
 /* Standard output or standard error. */
@@ -44,6 +45,7 @@ struct target {
 };
 
 static struct target targets[3];
+static struct stream *volatile newest; /* keeps them all in reach until exit */
 static struct stream *prompter;
 static int poller = -1;
 static int wake = -1;
@@ -192,6 +194,9 @@ static void *forward(void *unused)
             else
                 (void)eventfd_read(wake, &count);
     }
+    /* oshrun's own last message starts a line. */
+    if (targets[STDERR_FILENO].mid_line)
+        write_all(STDERR_FILENO, "\n", 1);
     (void)eventfd_write(done, 1);
     return unused;
 }
@@ -241,7 +246,9 @@ int pash_output_add(int target, struct pash_stream_style style)
     if (!(target == STDOUT_FILENO && isatty(target) && open_terminal(ends)) &&
         pipe2(ends, O_CLOEXEC) != 0)
         pash_fatal_errno("open a pipe for a PE's output", errno);
-    *stream = (struct stream){.descriptor = ends[0], .target = target, .style = style};
+    *stream =
+        (struct stream){.descriptor = ends[0], .target = target, .style = style, .older = newest};
+    newest = stream;
     open_streams++;
     watch(ends[0], stream);
     return ends[1];
