@@ -65,7 +65,9 @@ check "a program runs with no launcher" no_launcher
 
 for pes in 2 1+1; do
     check "the heap grows to 3 GiB at $pes PEs" with_gib 8 passes -n $pes heap.c grow
-    check "one put exceeds 4 GiB at $pes PEs" with_gib 10 passes -n $pes -t 300 heap.c put_over_4_gib
+    if full || [[ $pes == 1+1 ]]; then
+        check "one put exceeds 4 GiB at $pes PEs" with_gib 10 passes -n $pes -t 300 heap.c put_over_4_gib
+    fi
 done
 
 for row in 20m:20971520 3.1M:3250586 .5m:524288 20kk:20480 8Mbytes:8388608 0.01g:10737419 \
