@@ -218,6 +218,15 @@ static void threads(void)
     CHECK_EQ(sum_of(table, WORDS), THREADS * rounds * npes);
 }
 
+/* A histogram's loop, with no wait in it. */
+static void scatter(void)
+{
+    for (long i = 0; i < rounds * npes; i++)
+        shmem_long_atomic_add(&table[i % WORDS], 1, (int)((me + i) % npes));
+    shmem_barrier_all();
+    CHECK_EQ(sum_of(table, WORDS), rounds * npes);
+}
+
 /* A script's command disturbs the job while every PE sends to the last. */
 static void disturbed(void)
 {
@@ -266,7 +275,7 @@ static const struct {
     {"hammer", hammer, 1},   {"fences", fences, 1},         {"sizes", sizes, 1},
     {"strides", strides, 1}, {"unattended", unattended, 1}, {"flood", flood, 1},
     {"threads", threads, 0}, {"disturbed", disturbed, 0},   {"memory", memory, 0},
-    {"starved", starved, 0},
+    {"starved", starved, 0}, {"scatter", scatter, 0},
 };
 
 int main(int argc, char **argv)

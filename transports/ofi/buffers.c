@@ -16,12 +16,12 @@ static struct pash_buffer *table;
 static void *arena;
 static size_t arena_size;
 
-/* Large messages, unless that leaves too few for every peer to have a batch open. */
+/* Large messages, unless that leaves too few for each peer to have one open and one in flight. */
 static size_t choose_size(size_t cap, int npes)
 {
     size_t size = 32 * PASH_KIB;
     while (size > SMALLEST &&
-           (size > pash_fabric.cheap_message || cap / size < FEWEST + 2 * (size_t)npes))
+           (size > pash_fabric.cheap_message || cap / size < FEWEST + 4 * (size_t)npes))
         size /= 2;
     return size;
 }
@@ -39,6 +39,8 @@ void pash_buffers_open(int npes)
     const size_t answers = pash_min(count / 4, MOST_ANSWERS);
     /* Credits would leave any more unused. */
     count = pash_min(count, receives + answers + (size_t)npes * PASH_WIRE_CREDITS);
+
+    pash_buffers.for_batches = count - receives - answers;
 
     arena_size = count * pash_buffers.size;
     arena = mmap(NULL, arena_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -33,7 +33,8 @@ struct pash_buffer {
 };
 
 struct pash_buffers {
-    size_t size; /* of each; the same on every PE */
+    size_t size;        /* of each; the same on every PE */
+    size_t for_batches; /* how many */
     struct pash_registration registration;
     struct pash_buffer *free[PASH_POOLS];
 };

@@ -47,7 +47,7 @@ static bool passes_fence(const struct pash_channel *channel, struct pash_lane *l
 }
 
 /* Sends the open batch now, unless it is to gather more. */
-static void consider_sending(struct pash_lane *lane, uint8_t flags, bool was_gathering)
+static void consider_sending(struct pash_lane *lane, uint8_t flags, bool gathers)
 {
     struct pash_link *link = lane->link;
 
@@ -57,7 +57,7 @@ static void consider_sending(struct pash_lane *lane, uint8_t flags, bool was_gat
         pash_link_seal(link, PASH_ANSWER_NONE);
         return;
     }
-    if (flags & PASH_OP_HOLD || was_gathering || link->asked > link->acknowledged || link->backlog)
+    if (flags & PASH_OP_HOLD || gathers || link->asked > link->acknowledged || link->backlog)
         return;
     /* A lone operation asks for nothing, unless the last one was followed by a quiet. A second asks
      * for the acknowledgement behind which the rest gather. */
@@ -69,7 +69,7 @@ static void consider_sending(struct pash_lane *lane, uint8_t flags, bool was_gat
     lane->was_flushed = false;
 }
 
-bool pash_channel_post(struct pash_channel *channel, struct pash_op *op)
+bool pash_channel_post(struct pash_channel *channel, struct pash_op *op, bool streaming)
 {
     struct pash_lane *lane = &channel->lanes[op->pe];
     const bool is_transfer = needs_transfer(lane, op);
@@ -81,11 +81,11 @@ bool pash_channel_post(struct pash_channel *channel, struct pash_op *op)
     if (is_transfer)
         return pash_transfer_start(channel, op);
 
-    const bool was_gathering = lane->link->open;
+    const bool gathers = streaming || lane->link->open;
     const bool added = pash_batch_add(lane->link, op, 0);
     pash_lane_note_batch(channel, lane);
     if (added)
-        consider_sending(lane, op->flags, was_gathering);
+        consider_sending(lane, op->flags, gathers);
     return added;
 }
 

@@ -24,8 +24,9 @@ struct pash_channel {
     struct pash_lane lanes[]; /* by PE */
 };
 
-/* As `post` and `flush` of struct pash_transport. */
-bool pash_channel_post(struct pash_channel *channel, struct pash_op *op);
+/* As `post` and `flush` of struct pash_transport. `streaming` works like PASH_OP_HOLD, for the
+ * user's operations only. */
+bool pash_channel_post(struct pash_channel *channel, struct pash_op *op, bool streaming);
 void pash_channel_flush(struct pash_channel *channel, int pe, struct pash_completion *completion);
 
 /* Moves on the flushes that waited for transfers. */

@@ -180,6 +180,26 @@ void pash_link_seal(struct pash_link *link, enum pash_answer answer)
     send_message(link, batch, PASH_MESSAGE_BATCH, answer, link->sealed);
 }
 
+/* Buffers that are in flight come back by themselves; open ones do not. */
+static void free_a_buffer(void)
+{
+    struct pash_link *fullest = NULL;
+    ptrdiff_t most = -1;
+    size_t open = 0;
+
+    for (struct pash_link *link = pash_links.gathering; link; link = link->next_gathering) {
+        if (!link->open)
+            continue;
+        open++;
+        if (link->open->at - pash_buffer_payload(link->open) > most) {
+            most = link->open->at - pash_buffer_payload(link->open);
+            fullest = link;
+        }
+    }
+    if (fullest && 4 * open > 3 * pash_buffers.for_batches)
+        pash_link_seal(fullest, PASH_ANSWER_SOON);
+}
+
 struct pash_buffer *pash_link_open_batch(struct pash_link *link)
 {
     pash_link_seal(link, PASH_ANSWER_SOON);
@@ -188,6 +208,8 @@ struct pash_buffer *pash_link_open_batch(struct pash_link *link)
             pash_link_demand(link, link->sealed);
         return NULL;
     }
+    if (!pash_buffers.free[PASH_POOL_BATCH])
+        free_a_buffer();
     link->open = pash_buffer_take(PASH_POOL_BATCH);
     link->opened_in_round = pash_links.rounds;
     if (link->open && !link->is_gathering) {

@@ -12,4 +12,4 @@ libtransports_la_SOURCES += \
 	transports/ofi/serve.c transports/ofi/serve.h \
 	transports/ofi/transfer.c transports/ofi/transfer.h \
 	transports/ofi/windows.c transports/ofi/windows.h \
-	transports/ofi/ofi.c transports/ofi/wire.h
+	transports/ofi/ofi.c transports/ofi/pace.h transports/ofi/wire.h

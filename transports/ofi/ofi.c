@@ -1,8 +1,10 @@
 /* The transport's entry points. One lock covers everything below them, libfabric included. */
+#include "transports/ofi/pace.h"
 #include "transports/ofi/transfer.h"
 #include "transports/ofi/windows.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/leak_checker.h"
 #include "util/settings.h"
 
 #include <errno.h>
@@ -16,15 +18,16 @@
 #define TICK (100 * PASH_MILLISECOND)
 /* The progress thread's sleep while something waits that no incoming message will move. */
 #define SHORT_SLEEP (200 * PASH_MICROSECOND)
-/* Its sleep while the program posts operations less than STREAM_GAP ns apart. */
+/* Its sleep during a stream of operations. */
 #define STREAM_SLEEP PASH_MILLISECOND
+/* How long a stream may neglect a batch, for each that is open: ten times what sending one costs.
+ */
+#define PATIENCE_PER_BATCH (50 * PASH_MICROSECOND)
 #define CLOSE_PATIENCE PASH_SECOND
 
 enum {
     POSTS_PER_POLL = 512, /* a program that only posts must still serve its peers */
     POLLS_PER_CLOCK = 64,
-    STREAM_GAP = 500,
-    STREAM_LENGTH = 64,
 };
 
 static struct {
@@ -33,11 +36,15 @@ static struct {
     bool connected;
     bool thread_sleeps_long; /* and must be woken for anything that is put off */
     bool stirred;            /* something has happened since the thread's last round */
-    uint64_t operations_at_round;
+    struct pash_pace pace;
     uint64_t last_round;
     uint64_t last_stirred;
     uint64_t last_tick;
 } state;
+
+/* This thread's next poll only waits for room. Sending every open batch then would leave the stream
+ * with small ones, each using up more of that room. */
+static PASH_THREAD_LOCAL bool refused;
 
 /* Not a mutex, whose release is a second atomic instruction on every operation. The acquire pairs
  * with the release in unlock. */
@@ -199,6 +206,18 @@ static bool poll_network(void)
     return happened;
 }
 
+/* A stream fills its batches and polls by itself; only a batch that it neglects is sent. */
+static void push_neglected(uint64_t now)
+{
+    uint64_t patience = 0;
+    for (const struct pash_link *link = pash_links.gathering; link; link = link->next_gathering)
+        patience += PATIENCE_PER_BATCH;
+    if (now - state.last_round < patience)
+        return;
+    pash_links_push(pash_links.rounds++);
+    state.last_round = pash_now();
+}
+
 static bool ofi_progress(bool waiting)
 {
     bool happened = false;
@@ -206,8 +225,13 @@ static bool ofi_progress(bool waiting)
     if (!try_lock())
         return false;
     if (state.connected) {
-        if (waiting)
+        if (waiting && refused) {
+            push_neglected(pash_now());
+        } else if (waiting) {
+            pash_pace_waited(&state.pace);
             pash_links_push(UINT64_MAX);
+        }
+        refused = false;
         happened = poll_network();
     }
     leave();
@@ -216,7 +240,13 @@ static bool ofi_progress(bool waiting)
 
 static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, struct pash_op *op)
 {
-    const bool accepted = pash_channel_post(channel, op);
+    const struct pash_link *link = channel->lanes[op->pe].link;
+    const bool timed =
+        !(link && link->open) && pash_pace_starting(&state.pace, pash_links.counters.operations);
+    const bool accepted = pash_channel_post(channel, op, state.pace.streaming);
+    if (timed)
+        pash_pace_started(&state.pace);
+    refused = !accepted;
     if (accepted && ++pash_links.counters.operations % POSTS_PER_POLL == 0)
         (void)poll_network();
     leave();
@@ -244,6 +274,7 @@ static void ofi_fence(struct pash_channel *channel)
 static void ofi_flush(struct pash_channel *channel, int pe, struct pash_completion *completion)
 {
     lock();
+    pash_pace_waited(&state.pace);
     pash_channel_flush(channel, pe, completion);
     leave();
 }
@@ -264,24 +295,22 @@ static bool ofi_idle(void)
 static uint64_t choose_sleep(int *descriptor)
 {
     const uint64_t now = pash_now();
-    const uint64_t posted = pash_links.counters.operations - state.operations_at_round;
-    const bool streaming = posted >= STREAM_LENGTH && now - state.last_round < posted * STREAM_GAP;
+    const bool posted = pash_links.counters.operations != state.pace.posted_at_look;
+    const bool streaming = pash_pace_look(&state.pace, pash_links.counters.operations);
 
     if (state.stirred || posted)
         state.last_stirred = now;
     state.stirred = false;
-    state.operations_at_round = pash_links.counters.operations;
-    state.last_round = now;
     watch_peers(now);
-    /* A stream fills its batches and polls by itself; only a batch that it neglects is sent. */
-    pash_links_push(streaming ? pash_links.rounds : UINT64_MAX);
-    pash_links.rounds++;
+    if (streaming)
+        push_neglected(now);
+    else
+        pash_links_push(UINT64_MAX);
     pash_links.polls++;
-    if (pash_links_attend())
-        return 0;
+    const bool applied = pash_links_attend();
     if (streaming)
         return STREAM_SLEEP;
-    if (!pash_fabric_may_sleep(descriptor))
+    if (applied || !pash_fabric_may_sleep(descriptor))
         return 0;
 
     const uint64_t backing_off = pash_max(SHORT_SLEEP / 4, (now - state.last_stirred) / 8);
@@ -345,7 +374,9 @@ static bool ofi_reaches_devices(void)
 
 static void ofi_open(int pe, int npes, int local_rank)
 {
+    pash_leaks_ignore(); /* libfabric leaks a little as it starts */
     pash_fabric_open(npes, local_rank);
+    pash_leaks_heed();
     pash_buffers_open(npes);
     pash_links_open(pe, npes);
     pash_transfers_open();
