@@ -126,8 +126,9 @@ bool pash_group_plan(struct pash_group *group, const struct pash_pe_set *pes, in
 {
     *group = (struct pash_group){.pes = *pes, .rank = rank};
     int *host_of = calloc((size_t)pes->size, sizeof *host_of);
-    if (host_of)
-        group->hosts = number_hosts(pes, host_of);
+    if (!host_of)
+        return false;
+    group->hosts = number_hosts(pes, host_of);
     if (group->hosts && order_by_host(group, host_of))
         group->local_areas = calloc((size_t)group->local_count, sizeof *group->local_areas);
     free(host_of);

@@ -43,8 +43,8 @@ struct party {
 };
 
 struct trial {
-    enum kind kind;
     size_t count;
+    enum kind kind;
     int root;
     bool in_place;
     uint32_t seed;

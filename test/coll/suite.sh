@@ -90,6 +90,7 @@ check "random teams on dealt hosts, delayed" \
     passes -n 9 SHMEM_ALGORITHMS=host_cycle=4 SHMEM_DELAY=2 random_teams.c 3 12
 check "random teams across hosts" passes -n 2+3+1 random_teams.c 4 20
 check "1,000 live teams, each under 16 KiB" passes -n 16 many_teams.c 1000 0
+check "running out of teams fails on every PE" passes -n 3 last_team.c
 check "100,000 teams in flat memory" passes -n 2 many_teams.c 100 100000
 
 check "non-blocking, alone" passes -n 1 nonblocking.c 1 10
