@@ -143,7 +143,9 @@ static char *list_hosts(const struct pash_placement *placement, int first, int e
 /* Open MPI passes on only the variables that it is told to. */
 static void add_exports(struct pash_words *words, const struct pash_options *options)
 {
-    static const char *const prefixes[] = {"SHMEM_", "SMA_", "FI_", "OMP_", "LD_LIBRARY_PATH="};
+    static const char *const prefixes[] = {
+        "SHMEM_",        "SMA_",          "FI_",           "OMP_",          "LD_LIBRARY_PATH=",
+        "ASAN_OPTIONS=", "LSAN_OPTIONS=", "TSAN_OPTIONS=", "UBSAN_OPTIONS="};
 
     add_flag(words, "-x", pash_format(PASH_LIBRARY_PATH_VARIABLE));
     for (char **entry = environ; *entry; entry++)
