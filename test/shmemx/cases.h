@@ -24,15 +24,25 @@ struct test_case {
 
 static int me, npes, next, previous;
 
-static inline unsigned char pattern(int pe, size_t index)
+/* A PE's pattern is this noise, which has no zeros, from a place of its own on. The length is a
+ * prime, so that a misplaced block shows. */
+enum { PERIOD = 65521 };
+static unsigned char noise[2 * PERIOD];
+
+static inline const unsigned char *pattern(int pe)
 {
-    return (unsigned char)(1 + ((size_t)pe * 31 + index * 7 + index / 251) % 255);
+    return noise + (size_t)pe * 257 % PERIOD;
+}
+
+static inline size_t period_at(size_t at, size_t size)
+{
+    return size - at < PERIOD ? size - at : PERIOD;
 }
 
 static inline void fill(void *bytes, size_t size, int pe)
 {
-    for (size_t i = 0; i < size; i++)
-        ((unsigned char *)bytes)[i] = pattern(pe, i);
+    for (size_t at = 0; at < size; at += PERIOD)
+        memcpy((char *)bytes + at, pattern(pe), period_at(at, size));
 }
 
 /* New memory, with the PE's pattern. */
@@ -46,18 +56,16 @@ static inline unsigned char *filled(size_t size, int pe)
 
 static inline bool has_pattern(const void *bytes, size_t size, int pe)
 {
-    for (size_t i = 0; i < size; i++)
-        if (((const unsigned char *)bytes)[i] != pattern(pe, i))
+    for (size_t at = 0; at < size; at += PERIOD)
+        if (memcmp((const char *)bytes + at, pattern(pe), period_at(at, size)) != 0)
             return false;
     return true;
 }
 
 static inline bool is_all(const void *bytes, size_t size, unsigned char value)
 {
-    for (size_t i = 0; i < size; i++)
-        if (((const unsigned char *)bytes)[i] != value)
-            return false;
-    return true;
+    const unsigned char *first = bytes;
+    return *first == value && memcmp(first, first + 1, size - 1) == 0;
 }
 
 /* The error of an operation, be it from the call or from its request. */
@@ -70,6 +78,9 @@ static inline int run_cases(const struct test_case *cases, size_t count, int arg
 {
     int provided = 0;
     int ran = 0;
+    uint64_t seed = 1;
+    for (size_t i = 0; i < PERIOD; i++)
+        noise[i] = noise[PERIOD + i] = (unsigned char)(1 + check_random(&seed) % 255);
     OK(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided));
     me = shmem_my_pe();
     npes = shmem_n_pes();

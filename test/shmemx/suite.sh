@@ -99,6 +99,9 @@ declarations_match_nvidias() {
 }
 
 modes=("3" "2+1" "2+1 SHMEM_DELAY=5" "2+1 SHMEM_CHECK=1")
+if sanitized && ! full; then
+    modes=("2+1" "2+1 SHMEM_DELAY=5")
+fi
 if full; then
     modes+=("3 SHMEM_DELAY=11" "3 SHMEM_CHECK=1" "2 SHMEM_SHARE_STATIC=0" "1+1" "3+2"
         "2+1 SHMEM_OFI_BATCH=0" "2+1 SHMEM_OFI_ATOMICS=native")
