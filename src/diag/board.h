@@ -13,8 +13,6 @@ struct pash_call_card {
 };
 
 struct pash_board {
-    _Atomic uint64_t modes; /* which of the checks and the profile are on; 0 until it is known */
-
     _Atomic uint64_t question;
     _Atomic uint64_t answer;
     struct pash_status status;

@@ -4,6 +4,7 @@
 #include "core/space.h"
 #include "diag/board.h"
 #include "diag/crash.h"
+#include "diag/headroom.h"
 #include "diag/loans.h"
 #include "diag/matching.h"
 #include "diag/objects.h"
@@ -18,8 +19,6 @@
 
 #include <errno.h>
 
-enum { MODES_KNOWN = 1, MODE_CHECK = 2, MODE_PROFILE = 4 };
-
 bool pash_diag_on;
 struct pash_quick pash_quick;
 
@@ -29,26 +28,11 @@ static uint64_t elapsed; /* between inits and their finalizes */
 
 void pash_diag_prepare(void)
 {
+    pash_headroom_check();
     if (pash_settings.backtrace)
         pash_crash_start();
     if (pash_settings.check)
         pash_helpers_begin();
-}
-
-/* If the PEs differ, then one with a tool on is followed by one that is otherwise. */
-static void agree_on_modes(void)
-{
-    const int next = (pash_job.pe + 1) % pash_job.npes;
-    const uint64_t own = MODES_KNOWN | (pash_settings.check ? MODE_CHECK : 0) |
-                         (pash_settings.profile ? MODE_PROFILE : 0);
-
-    pash_own_board()->modes = own;
-    if (own == MODES_KNOWN)
-        return;
-    const uint64_t difference = own ^ pash_board_await(next, PASH_BOARD_FIELD(modes), MODES_KNOWN);
-    if (difference)
-        pash_fatal("%s is not the same here as on PE %d; set it for every PE or none",
-                   difference & MODE_CHECK ? "SHMEM_CHECK" : "SHMEM_PROFILE", next);
 }
 
 static void close_quick_way(void)
@@ -62,7 +46,6 @@ void pash_diag_start(void)
     pash_board = pash_board_reserve(sizeof(struct pash_board));
     pash_callers_start();
     (void)pash_caller();
-    agree_on_modes();
     if (pash_settings.check) {
         pash_messages_on_site(pash_describe_site);
         pash_psync_start();

@@ -1,4 +1,4 @@
-libcore_la_SOURCES += \
+libcore_la_SOURCES += src/diag/headroom.c src/diag/headroom.h \
 	src/diag/addr2line.c src/diag/advice.c src/diag/board.c src/diag/board.h \
 	src/diag/bounds.c src/diag/bounds.h src/diag/callers.c src/diag/callers.h \
 	src/diag/counts.c src/diag/counts.h src/diag/crash.c src/diag/crash.h src/diag/diag.c \

@@ -10,8 +10,9 @@
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { FREES_REMEMBERED = 1024, MOST_SITES_SHOWN = 5 };
+enum { FREES_REMEMBERED = 1024, MOST_SITES_SHOWN = 8 };
 
 struct origin {
     enum pash_object kind;
@@ -135,17 +136,28 @@ static void count_in(struct tally *tally, const void *site, size_t bytes)
     tally->sites[index].bytes += bytes;
 }
 
-static void print(const struct tally *tally, const char *noun, const char *remedy)
+static void print(struct tally *tally, const char *noun, const char *remedy)
 {
+    char at[MOST_SITES_SHOWN + 1][PASH_POSITION_SIZE];
+
+    for (size_t i = 0; i < tally->used; i++)
+        (void)pash_at_call(tally->sites[i].site, at[i]);
     for (size_t i = 0; i < tally->used; i++) {
-        char at[PASH_POSITION_SIZE];
         char size[48] = "";
-        const size_t count = tally->sites[i].count;
-        if (tally->sites[i].bytes)
-            (void)snprintf(size, sizeof size, " (%zu bytes)", tally->sites[i].bytes);
-        pash_note("%zu %s%s%s made%s %s left; %s", count, noun, count == 1 ? "" : "s", size,
-                  tally->sites[i].site ? pash_at_call(tally->sites[i].site, at) : " elsewhere",
-                  count == 1 ? "is" : "are", remedy);
+        size_t count = 0;
+        size_t bytes = 0;
+        /* A compiler may make several calls of one line. */
+        for (size_t same = i; same < tally->used; same++)
+            if (strcmp(at[same], at[i]) == 0) {
+                count += tally->sites[same].count;
+                bytes += tally->sites[same].bytes;
+                tally->sites[same].count = 0;
+            }
+        if (bytes)
+            (void)snprintf(size, sizeof size, " (%zu bytes)", bytes);
+        if (count)
+            pash_note("%zu %s%s%s made%s %s left; %s", count, noun, count == 1 ? "" : "s", size,
+                      at[i][0] ? at[i] : " elsewhere", count == 1 ? "is" : "are", remedy);
     }
 }
 

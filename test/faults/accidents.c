@@ -1,0 +1,298 @@
+/* What the library must cope with when no tool is on. */
+#include "faults.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+static long counter;
+static long never;
+static int *volatile nowhere;
+
+/* The others wait for the culprit in a collective. */
+static void culprit_does(void (*deed)(void))
+{
+    shmem_init();
+    if (is_culprit())
+        deed();
+    shmem_barrier_all();
+    shmem_finalize();
+}
+
+#define ACCIDENT(name, ...)                               \
+    static __attribute__((noinline)) void do_##name(void) \
+    {                                                     \
+        __VA_ARGS__;                                      \
+    }                                                     \
+    static void name(void)                                \
+    {                                                     \
+        culprit_does(do_##name);                          \
+    }
+
+static __attribute__((noinline, no_sanitize("undefined"))) void store_nowhere(void)
+{
+    *nowhere = 1; /* at: store */
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static __attribute__((noinline)) long recurse(const volatile long *caller)
+{
+    volatile long frame[64] = {*caller};
+    return *caller < 0 ? 0 : recurse(frame) + frame[1];
+}
+
+static void *crash_in_thread(void *unused)
+{
+    store_nowhere();
+    return unused;
+}
+
+static void free_twice(void)
+{
+    shmem_init();
+    void *block = shmem_malloc(64);
+    shmem_free(block);
+    if (is_culprit())
+        shmem_free(block);
+    shmem_barrier_all();
+}
+
+ACCIDENT(killed, raise(SIGKILL))
+ACCIDENT(segfault, store_nowhere()) /* at: segfault */
+ACCIDENT(aborts, abort())           /* at: abort */
+ACCIDENT(overflows_stack, counter = recurse(&counter))
+ACCIDENT(thread_crashes, join_thread(start_thread(crash_in_thread, NULL)))
+ACCIDENT(crashes_in_library, shmem_putmem(&counter, (void *)8, sizeof counter, CULPRIT))
+ACCIDENT(exits_with_3, exit(3))
+ACCIDENT(exits_with_0, exit(0))
+ACCIDENT(vanishes, _exit(0))
+ACCIDENT(stops, raise(SIGSTOP))
+ACCIDENT(bad_pe, shmem_long_p(&counter, 1, 77))
+ACCIDENT(bad_address, long local = 0; shmem_long_p(&local, 1, 0))
+ACCIDENT(bad_count, shmem_long_put(&counter, &never, (size_t)-1, 0))
+ACCIDENT(bad_alignment, shmem_int_atomic_inc((int *)((char *)&counter + 1), 0))
+ACCIDENT(bad_handle, shmem_ctx_quiet((shmem_ctx_t)0x7777))
+ACCIDENT(wild_free, shmem_free(&counter))
+
+static bool will_be_culprit(void)
+{
+    const char *rank = getenv(getenv("PMIX_RANK") ? "PMIX_RANK" : "PMI_RANK");
+    return rank && strtol(rank, NULL, 10) == CULPRIT;
+}
+
+static void skips_init(void)
+{
+    if (will_be_culprit())
+        return;
+    shmem_init();
+    shmem_finalize();
+}
+
+static void before_init(void)
+{
+    if (will_be_culprit())
+        shmem_barrier_all();
+    shmem_init();
+    shmem_finalize();
+}
+
+static void after_finalize(void)
+{
+    shmem_init();
+    shmem_finalize();
+    if (is_culprit())
+        shmem_quiet();
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number)
+{
+    siglongjmp(recovery, number);
+}
+
+/* With 1, the handler is installed before shmem_init. */
+static void own_handler(void)
+{
+    if (scenario_number == 1)
+        CHECK(signal(SIGSEGV, recover) != SIG_ERR);
+    shmem_init();
+    if (scenario_number != 1)
+        CHECK(signal(SIGSEGV, recover) != SIG_ERR);
+    if (sigsetjmp(recovery, 1) == 0)
+        store_nowhere();
+    printf("PE %d recovered\n", shmem_my_pe());
+    shmem_finalize();
+}
+
+static struct sigaction displaced;
+
+static void chain(int number, siginfo_t *info, void *context)
+{
+    static const char words[] = "the program's handler ran\n";
+    if (write(STDERR_FILENO, words, sizeof words - 1) > 0)
+        displaced.sa_sigaction(number, info, context);
+}
+
+ACCIDENT(chains_handler,
+         const struct sigaction action = {.sa_sigaction = chain, .sa_flags = SA_SIGINFO};
+         CHECK(sigaction(SIGSEGV, &action, &displaced) == 0); store_nowhere())
+
+static void child_crashes(void)
+{
+    int status = 0;
+    shmem_init();
+    const pid_t child = fork();
+    if (child == 0)
+        store_nowhere();
+    CHECK(waitpid(child, &status, 0) == child);
+    CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+    shmem_finalize();
+}
+
+static void set_limit(int resource, rlim_t value)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(resource, &limit) == 0);
+    limit.rlim_cur = limit.rlim_max = value < limit.rlim_max ? value : limit.rlim_max;
+    CHECK(setrlimit(resource, &limit) == 0);
+}
+
+ACCIDENT(dumps_core, counter = 4242; set_limit(RLIMIT_CORE, RLIM_INFINITY); store_nowhere())
+
+/* PE 0 uses the others' memory after they have begun to exit. */
+static void announce_exit(void)
+{
+    if (is_culprit())
+        announce("exiting");
+}
+
+static void never_finalize(void)
+{
+    CHECK(atexit(announce_exit) == 0);
+    shmem_init();
+    if (shmem_my_pe() != 0)
+        return;
+    await_file("exiting");
+    pause_for(300);
+    shmem_long_p(&counter, 40, CULPRIT);
+    shmem_fence();
+    CHECK_EQ(shmem_long_atomic_fetch_add(&counter, 2, CULPRIT), 40);
+    printf("read %ld\n", shmem_long_g(&counter, CULPRIT));
+}
+
+/* One PE spins, one waits, and all have output in their buffers. */
+static void global_exit(void)
+{
+    shmem_init();
+    printf("last words of PE %d\n", shmem_my_pe());
+    shmem_barrier_all();
+    if (is_culprit())
+        shmem_global_exit((int)scenario_number);
+    while (shmem_my_pe() == 0 && !*(volatile long *)&never)
+        continue;
+    shmem_barrier_all();
+}
+
+static void runs_for_ever(void)
+{
+    shmem_init();
+    CHECK(shmem_malloc(1 << 20));
+    announce_ready();
+    while (shmem_my_pe() == 0 && !*(volatile long *)&never)
+        continue;
+    shmem_long_wait_until(&never, SHMEM_CMP_NE, 0);
+}
+
+/* Until the suite says "done", and then checks that nothing was lost or repeated. */
+static void keeps_talking(void)
+{
+    static long sent;
+    static int done;
+
+    shmem_init();
+    announce_ready();
+    while (!done) {
+        for (int i = 0; i < 1000; i++, sent++)
+            shmem_long_atomic_inc(&counter, next_pe());
+        done = access("done", F_OK) == 0;
+        shmem_int_max_reduce(SHMEM_TEAM_WORLD, &done, &done, 1);
+    }
+    shmem_barrier_all();
+    CHECK_EQ(counter, shmem_long_g(&sent, previous_pe()));
+    printf("nothing was lost\n");
+    shmem_finalize();
+}
+
+static void different_sizes(void)
+{
+    shmem_init();
+    for (int round = 0; round < 2; round++) {
+        char *block = shmem_malloc(is_culprit() ? 100000 : 1000);
+        char *next = shmem_malloc(1);
+        CHECK(next >= block + 100000 || next < block);
+        shmem_char_p(&block[99999], 'x', next_pe());
+        shmem_barrier_all();
+        CHECK_EQ(block[99999], 'x');
+    }
+    shmem_finalize();
+}
+
+static void too_much_memory(void)
+{
+    shmem_init();
+    CHECK(!shmem_malloc((size_t)1 << 50));
+    long *block = shmem_calloc(1, sizeof *block);
+    CHECK(block);
+    CHECK_EQ(shmem_long_g(block, next_pe()), 0);
+    shmem_finalize();
+}
+
+/* The culprit has the limit; the job must work, or say which to raise. */
+static void under_limit(int resource)
+{
+    if (will_be_culprit())
+        set_limit(resource, scenario_number);
+    shmem_init();
+    long *block = shmem_calloc(1 << 20, sizeof *block);
+    for (int pe = 0; pe < shmem_n_pes(); pe++)
+        shmem_long_atomic_inc(block ? block : &counter, pe);
+    shmem_barrier_all();
+    CHECK_EQ(block ? *block : counter, shmem_n_pes());
+    shmem_finalize();
+}
+
+static void few_descriptors(void)
+{
+    under_limit(RLIMIT_NOFILE);
+}
+
+static void little_memory(void)
+{
+    scenario_number <<= 20;
+    under_limit(RLIMIT_AS);
+}
+
+static void few_locked_pages(void)
+{
+    under_limit(RLIMIT_MEMLOCK);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        SCENARIO(killed),          SCENARIO(segfault),        SCENARIO(aborts),
+        SCENARIO(overflows_stack), SCENARIO(thread_crashes),  SCENARIO(crashes_in_library),
+        SCENARIO(exits_with_3),    SCENARIO(exits_with_0),    SCENARIO(vanishes),
+        SCENARIO(stops),           SCENARIO(bad_pe),          SCENARIO(bad_address),
+        SCENARIO(bad_count),       SCENARIO(bad_alignment),   SCENARIO(bad_handle),
+        SCENARIO(wild_free),       SCENARIO(free_twice),      SCENARIO(skips_init),
+        SCENARIO(before_init),     SCENARIO(after_finalize),  SCENARIO(own_handler),
+        SCENARIO(chains_handler),  SCENARIO(child_crashes),   SCENARIO(dumps_core),
+        SCENARIO(never_finalize),  SCENARIO(global_exit),     SCENARIO(runs_for_ever),
+        SCENARIO(keeps_talking),   SCENARIO(different_sizes), SCENARIO(too_much_memory),
+        SCENARIO(few_descriptors), SCENARIO(little_memory),   SCENARIO(few_locked_pages)};
+    (void)argc;
+    return play_scenario(scenarios, COUNT_OF(scenarios), argv);
+}

@@ -1,0 +1,87 @@
+#!/bin/bash
+# Accidents, --check, the stall report, the profile and the soak. See docs/debugging.md.
+# PASHMINA_SOAK=N sets the soak's launches, and PASHMINA_SOAK_SEED the seed of the first.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+use_hosts 2
+ulimit -Sc 0
+
+# Every job has three PEs. PE 1 misbehaves; in the second layout it is on h2.
+one_host=3
+two_hosts=1+2
+
+# everywhere NAME FUNCTION [ARG...]: a test in each layout, which the function finds in $pes.
+everywhere() {
+    pes=$one_host check "$1, on one host" "${@:2}"
+    pes=$two_hosts check "$1, across hosts" "${@:2}"
+}
+
+# For a variant of another test, which only the full run repeats across hosts.
+variant() {
+    pes=$one_host check "$1, on one host" "${@:2}"
+    if full; then pes=$two_hosts check "$1, across hosts" "${@:2}"; fi
+}
+
+host_of_culprit() { if [[ $pes == *+* ]]; then echo h2; else uname -n; fi; }
+culprit() { echo "PE 1 on $(host_of_culprit)"; }
+
+# at FILE MARK: the pattern of that line's position.
+at() {
+    local line
+    line=$(grep -n "/\* at: $2 \*/" "$SUITE/$1") || fail "$1 has no mark $2"
+    echo "at ${1/./\\.}:${line%%:*}"
+}
+
+await() {
+    local try
+    for ((try = 0; try < 2400; try++)); do
+        ! "$@" || return 0
+        sleep 0.05
+    done
+    return 1
+}
+
+# meddling FUNCTION LAUNCH-ARGS...: calls the function with oshrun's id once the job is ready.
+meddling() {
+    local meddler real=$OSHRUN
+    [[ $pes != *+* ]] || need_hosts
+    printf '#!/bin/sh\necho $$ >launcher\nexec "%s" "$@"\n' "$real" >oshrun
+    chmod +x oshrun
+    (await test -e ready && "$1" "$(<launcher)") &
+    meddler=$!
+    OSHRUN=$WORK/oshrun launch -n "$pes" "${@:2}"
+    [[ -e ready ]] || { kill $meddler && fail "the job never got ready"; }
+    wait $meddler
+}
+
+# shellcheck source=test/faults/accidents.sh
+. "$SUITE/accidents.sh"
+# shellcheck source=test/faults/tools.sh
+. "$SUITE/tools.sh"
+
+# soak LAUNCHES FIRST-SEED: one launch in five is across hosts, and every other has a PE killed.
+soak() {
+    local program seed layout fate victim
+    program=$(compile victim.c)
+    for ((seed = $2; seed < $2 + $1; seed++)); do
+        layout=$((2 + seed / 2 % 4)) fate=spare
+        ((seed % 10 > 1)) || [[ -z ${HOSTS_LIST-} ]] || layout=$((1 + seed / 10 % 2))+2
+        ((seed % 2)) || fate='kill'
+        launch -n $layout "$program" $seed $((layout)) $fate >command-line || fail "in $(<command-line)"
+        trap 'cat command-line' EXIT
+        if [[ $fate == spare ]]; then
+            expect_status 0
+            reject_stderr .
+        else
+            expect_status 137
+            victim=$(sed -n 's/^victim //p' "$STDOUT")
+            expect_stderr "PE ${victim:-[0-9]+} on [^ ]+ was killed by .*SIGKILL"
+        fi
+        expect_clean
+    done
+}
+
+launches=20
+if full; then launches=1000; fi
+launches=${PASHMINA_SOAK:-$launches}
+check "a soak of $launches launches" soak "$launches" "${PASHMINA_SOAK_SEED:-0}"
