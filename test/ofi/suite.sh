@@ -197,6 +197,14 @@ no_descriptors() {
     expect_stderr 'PE 0 on h1: .*error: .*ulimit -n'
 }
 
+# The harness's suppressions would hide what libfabric leaks.
+leak_checker_is_content() {
+    local program
+    ! sanitized || skip "the install has a sanitizer of its own"
+    program=$(compile traffic.c -fsanitize=address)
+    over default 2+1 LSAN_OPTIONS=print_suppressions=0 "$program" rounds=100 flood
+}
+
 fuzz() {
     local runs=150000 sources=("$TOP"/transports/ofi/{batch,buffers,link,serve,windows}.c)
     if full; then runs=3000000; fi
@@ -228,6 +236,7 @@ check "descriptors run out" no_descriptors
 check "a slow target" slow_target
 check "a short outage loses nothing" short_outage default
 check "a silent peer is named" silent_peer
+check "a user's leak checker finds nothing" leak_checker_is_content
 check "fuzzing the decoder" fuzz
 
 if full; then

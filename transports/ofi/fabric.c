@@ -3,6 +3,7 @@
 #include "transports/ofi/providers.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/leak_checker.h"
 #include "util/settings.h"
 
 #include <errno.h>
@@ -379,7 +380,9 @@ static struct pash_event make_event(struct pash_work *work, size_t bytes, int er
 size_t pash_fabric_poll(struct pash_event events[PASH_EVENTS_AT_ONCE])
 {
     struct fi_cq_msg_entry entries[PASH_EVENTS_AT_ONCE];
+    pash_leaks_ignore(); /* net leaks as it accepts connections, which it does in here */
     ssize_t count = fi_cq_read(ofi.queue, entries, PASH_EVENTS_AT_ONCE);
+    pash_leaks_heed();
 
     if (count == -FI_EAVAIL) {
         struct fi_cq_err_entry failure = {0};
@@ -406,8 +409,12 @@ bool pash_fabric_may_sleep(int *descriptor)
     *descriptor = ofi.descriptor;
     if (ofi.descriptor < 0)
         return true;
-    if (ofi.wait_set)
-        return fi_wait(ofi.wait_set, 0) != 0; /* it timed out */
+    if (ofi.wait_set) {
+        pash_leaks_ignore();
+        const bool timed_out = fi_wait(ofi.wait_set, 0) != 0;
+        pash_leaks_heed();
+        return timed_out;
+    }
     const int result = fi_trywait(ofi.fabric, &queue, 1);
     if (result != 0 && result != -FI_EAGAIN)
         *descriptor = -1;
