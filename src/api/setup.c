@@ -100,12 +100,13 @@ static void initialize(int requested)
     if (depth++ > 0)
         return;
     if (starter)
-        pash_pmi_set_active(true);
+        pash_pmi_set_active(true); /* it is needed from here on, not only once all have come */
     else
         start_once();
     set_initialized(true);
     pash_team_sync(pash_team_world());
     pash_diag_resume();
+    pash_pmi_set_active(true);
 }
 
 static void finalize_last(bool exiting)
