@@ -168,6 +168,14 @@ descriptor_limit_is_handled() {
     expect_stderr 'ulimit -n'
 }
 
+only_inherited_descriptors_reach_pes() {
+    printf '5.11\n%s\n' "$(uname -r)" | sort -VC || skip "the kernel has no close_range"
+    run "$OSHRUN" -n 24 sh -c 'ls -l /proc/$$/fd | grep -c socket: >&9; exec "$0"' \
+        "$(compile job.c)" 9>sockets
+    expect_status 0
+    expect_count 24 "^$(head -n 1 sockets)$" sockets
+}
+
 flags_become_settings() {
     run "$OSHRUN" -n 1 --check --timeout 100 --profile=out.json \
         sh -c 'echo "$SHMEM_CHECK $SHMEM_TIMEOUT $SHMEM_PROFILE"'
@@ -234,6 +242,7 @@ check_tools() {
     check "OpenMP threads get cores" threads_get_cores
     check "a moved install, as another user" runs_unprivileged
     check "the limit on descriptors" descriptor_limit_is_handled
+    check "PEs get only the descriptors that oshrun got" only_inherited_descriptors_reach_pes
     check "--check, --timeout and --profile" flags_become_settings
     check "the choice of launcher" launchers_are_chosen_in_order
     check "--dry-run's command runs" printed_command_runs

@@ -4,6 +4,7 @@
 #include "tools/oshrun/words.h"
 #include "util/error.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +38,43 @@ static struct start_failure {
 static struct rlimit usual_descriptors;
 /* Children from before oshrun was run, such as the tee of `oshrun > >(tee log)`. */
 static struct pash_words inherited_children;
+
+/* Ascending, as /proc lists them. The children get these too. */
+static unsigned *inherited_descriptors;
+static size_t inherited_descriptor_count;
+
+static void list_descriptors(void)
+{
+    DIR *const list = opendir("/proc/self/fd");
+
+    for (const struct dirent *entry; list && (entry = readdir(list));) {
+        const long descriptor = strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] == '.' || descriptor == dirfd(list))
+            continue;
+        inherited_descriptors = pash_grow(inherited_descriptors, inherited_descriptor_count,
+                                          sizeof *inherited_descriptors);
+        inherited_descriptors[inherited_descriptor_count++] = (unsigned)descriptor;
+    }
+    if (list)
+        (void)closedir(list);
+}
+
+/* PMIx accepts its clients without FD_CLOEXEC, so each PE would hold the sockets of all earlier
+ * ones. Before Linux 5.11 it does, which only wastes descriptors. */
+static void hide_own_descriptors(void)
+{
+#ifdef SYS_close_range
+    enum { ONLY_ON_EXEC = 1 << 2 }; /* CLOSE_RANGE_CLOEXEC, which older headers lack */
+
+    for (size_t i = 0; i < inherited_descriptor_count; i++) {
+        const unsigned first = inherited_descriptors[i] + 1;
+        const unsigned end =
+            i + 1 < inherited_descriptor_count ? inherited_descriptors[i + 1] : ~0U;
+        if (first < end)
+            (void)syscall(SYS_close_range, first, end - 1, ONLY_ON_EXEC);
+    }
+#endif
+}
 
 /* Empty where the kernel does not list them. */
 static struct pash_words list_children(void)
@@ -70,6 +109,7 @@ void pash_processes_prepare(int pe_count)
     if (failure == MAP_FAILED)
         pash_fatal_errno("map a page", errno);
     inherited_children = list_children();
+    list_descriptors();
     /* Where this is refused, process groups still reach all but daemons. */
     if (pe_count)
         (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -130,6 +170,7 @@ static _Noreturn void become(const struct pash_process_plan *plan, bool has_grou
     const char *const program = plan->command[0];
 
     pash_signals_restore();
+    hide_own_descriptors();
     if (!tie_to_oshrun(plan, has_group, lifeline))
         fail_to_start("supervise", program, "");
     if (getppid() != parent)
