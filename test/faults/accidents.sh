@@ -85,7 +85,7 @@ global_exit() {
     expect_clean
 }
 everywhere "global exit with 0" global_exit 0
-everywhere "global exit with 9" global_exit 9
+variant "global exit with 9" global_exit 9
 
 launcher_gets() {
     # shellcheck disable=SC2317 # meddling calls it
@@ -132,14 +132,14 @@ outage() {
 pes=$two_hosts check "a short outage loses nothing" outage
 
 everywhere "a bad PE" ends bad_pe 1 '@: shmem_long_p: error: PE 77 is out of range; use 0 to 2'
-everywhere "a bad address" ends bad_address 1 '@: shmem_long_p: error: dest 0x.* not symmetric; use '
-everywhere "a bad count" ends bad_count 1 '@: shmem_long_put: error: .*18446744073709551615.*; check '
-everywhere "a bad alignment" ends bad_alignment 1 '@: shmem_int_atomic_inc: error: dest 0x.* misaligned; .* 4 bytes'
-everywhere "a bad handle" ends bad_handle 1 '@: shmem_ctx_quiet: error: the context 0x7777 is invalid.*; use '
+variant "a bad address" ends bad_address 1 '@: shmem_long_p: error: dest 0x.* not symmetric; use '
+variant "a bad count" ends bad_count 1 '@: shmem_long_put: error: .*18446744073709551615.*; check '
+variant "a bad alignment" ends bad_alignment 1 '@: shmem_int_atomic_inc: error: dest 0x.* misaligned; .* 4 bytes'
+variant "a bad handle" ends bad_handle 1 '@: shmem_ctx_quiet: error: the context 0x7777 is invalid.*; use '
 everywhere "use before init" ends before_init 1 '@: shmem_barrier_all: error: called before shmem_init; call '
-everywhere "use after finalize" ends after_finalize 1 '@: shmem_quiet: error: called after shmem_finalize; move '
+variant "use after finalize" ends after_finalize 1 '@: shmem_quiet: error: called after shmem_finalize; move '
 everywhere "a double free" ends free_twice 1 '@: shmem_free: error: 0x.* already freed.*; free '
-everywhere "a wild free" ends wild_free 1 '@: shmem_free: error: 0x.* not in the symmetric heap; pass '
+variant "a wild free" ends wild_free 1 '@: shmem_free: error: 0x.* not in the symmetric heap; pass '
 
 different_sizes() {
     ends different_sizes 0 'PE 0 on .*: shmem_malloc: warning: .* from 1000 to 100000 bytes'
@@ -161,8 +161,8 @@ limited() {
         expect_clean
     done
 }
-descriptors=(4 9 12) megabytes=(16 200)
+descriptors=(4 12) megabytes=(16 200)
 if full; then descriptors=({4..30}) megabytes=(16 32 64 100 128 200 256 400 600 1000 2000 4000); fi
 everywhere "descriptors run out" limited few_descriptors -n "${descriptors[@]}"
-everywhere "address space runs out" limited little_memory -v "${megabytes[@]}"
-everywhere "no page need be locked" quietly_passes few_locked_pages 0
+variant "address space runs out" limited little_memory -v "${megabytes[@]}"
+variant "no page need be locked" quietly_passes few_locked_pages 0

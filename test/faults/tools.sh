@@ -15,7 +15,7 @@ finds() {
 
 everywhere "check: past a block" finds past_block \
     "@: shmem_long_put $(here past_block): error: dest .* 8 bytes past the end of its block of 80 bytes, allocated $(here allocation)"
-everywhere "check: past a global" finds past_global \
+variant "check: past a global" finds past_global \
     "@: shmem_long_get $(here past_global): error: source .* 8 bytes past the end of the variable table, of 64"
 everywhere "check: a freed block" finds freed_block \
     "@: shmem_long_p $(here freed_block): error: dest .* freed $(here free)"
@@ -29,9 +29,9 @@ done
 mismatch='error: the collectives do not match: this PE called'
 everywhere "check: another routine" finds other_routine \
     "PE 0 .* $(here last_barrier): $mismatch shmem_barrier_all, but @ called shmem_long_sum_reduce .* $(here other_routine)"
-everywhere "check: another size" finds other_size \
+variant "check: another size" finds other_size \
     "PE 0 .* $(here other_size): $mismatch .* with 4 elements .*, but @ called .* with 5 elements"
-everywhere "check: another root" finds other_root \
+variant "check: another root" finds other_root \
     "PE 0 .* $(here other_root): $mismatch .* root 0, but @ called .* root 1"
 variant "check: another operator" finds other_operator \
     "PE 0 .*$mismatch shmem_long_min_reduce .*, but @ called shmem_long_max_reduce .* $(here other_operator)"
