@@ -11,11 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SITES = 64, ALWAYS_TIMED = 16, LONGEST_GAP = 1024 };
+enum { FIRST_SITES = 64, ALWAYS_TIMED = 16, LONGEST_GAP = 1024, HOT_CALLS = 64 };
 /* Timing one call in this much of a site's time costs about 1%. */
 #define SAMPLE_PERIOD (8 * PASH_MICROSECOND)
 /* A longer sample was probably interrupted, and says little of the calls that were skipped. */
 #define LONGEST_TYPICAL (2 * PASH_MICROSECOND)
+
+PASH_THREAD_LOCAL struct pash_hot_site pash_hot_sites[PASH_HOT_SITES];
 
 static uint64_t clock_cost;
 
@@ -102,11 +104,32 @@ bool pash_quick_time(struct pash_counts *counts, int pe, size_t bytes)
     if (site->bytes == 0)
         return false;
     site->calls++;
-    pash_counts_add(counts, site, pe, bytes);
+    pash_counts_add(counts, site, pe, bytes, 1);
     counts->current = site;
     counts->waited_before = pash_time_waited;
     counts->timed_since = pash_now();
     return true;
+}
+
+void pash_counts_settle(struct pash_counts *counts, struct pash_site_counts *site, int pe)
+{
+    site->calls += site->tallies[pe];
+    pash_counts_add(counts, site, pe, site->tally_bytes, site->tallies[pe]);
+    site->tallies[pe] = 0;
+}
+
+void pash_quick_warm(int pe, size_t bytes)
+{
+    struct pash_counts *counts = counts_of(pash_caller());
+    struct pash_site_counts *site =
+        pash_counts_probe(counts, pash_thread.site, pash_thread.routine);
+    if (site->calls < HOT_CALLS)
+        return;
+    if (!site->tallies)
+        site->tallies = pash_calloc((size_t)pash_job.npes, sizeof *site->tallies);
+    site->tally_bytes = bytes;
+    pash_counts_settle(counts, site, pe);
+    *pash_hot_site() = (struct pash_hot_site){site->site, site->routine, site->tallies};
 }
 
 void pash_counts_leave(struct pash_counts *counts)
@@ -127,7 +150,7 @@ static void time_if_long(struct pash_counts *counts, size_t bytes)
 void pash_counts_message(struct pash_counts *counts, enum pash_habit habit, int pe, size_t bytes)
 {
     counts->current->habit = habit;
-    pash_counts_add(counts, counts->current, pe, bytes);
+    pash_counts_add(counts, counts->current, pe, bytes, 1);
     time_if_long(counts, bytes);
 }
 

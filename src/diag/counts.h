@@ -26,6 +26,10 @@ struct pash_site_counts {
     uint64_t busy; /* nanoseconds, but for waiting */
     uint64_t waited;
     enum pash_habit habit;
+    /* For a hot site whose messages all have one size, else NULL: by PE, the calls that are not in
+     * the other figures yet. */
+    uint8_t *tallies;
+    size_t tally_bytes;
 };
 
 struct pash_traffic_counts {
@@ -60,6 +64,9 @@ void pash_counts_leave(struct pash_counts *counts);
 void pash_counts_message(struct pash_counts *counts, enum pash_habit habit, int pe, size_t bytes);
 void pash_counts_contribution(struct pash_counts *counts, size_t bytes);
 
+/* Moves a site's tally for a PE into the other figures. */
+void pash_counts_settle(struct pash_counts *counts, struct pash_site_counts *site, int pe);
+
 /* Init and finalize have no scope. The first one's waiting is dropped, and the other's counted. */
 void pash_counts_skip_waiting(struct pash_caller *caller);
 void pash_counts_add_waiting(struct pash_caller *caller);
@@ -76,12 +83,12 @@ PASH_INLINE struct pash_site_counts *pash_counts_probe(const struct pash_counts 
 }
 
 PASH_INLINE void pash_counts_add(struct pash_counts *counts, struct pash_site_counts *site, int pe,
-                                 size_t bytes)
+                                 size_t bytes, uint64_t messages)
 {
-    site->bytes += bytes;
-    counts->sizes[63 - __builtin_clzll(bytes | 1)]++;
-    counts->to[pe].operations++;
-    counts->to[pe].bytes += bytes;
+    site->bytes += messages * bytes;
+    counts->sizes[63 - __builtin_clzll(bytes | 1)] += messages;
+    counts->to[pe].operations += messages;
+    counts->to[pe].bytes += messages * bytes;
 }
 
 #endif

@@ -37,7 +37,7 @@ void pash_diag_prepare(void)
 
 static void close_quick_way(void)
 {
-    pash_quick = (struct pash_quick){0, 0};
+    pash_quick = (struct pash_quick){0, 0, 0};
 }
 
 void pash_diag_start(void)
@@ -71,6 +71,7 @@ void pash_diag_resume(void)
     if (pash_diag_on && !pash_settings.delay.is_set) {
         pash_quick.rma_pes = (unsigned)pash_job.npes;
         pash_quick.atomic_pes = pash_native_atomics ? 0 : pash_quick.rma_pes;
+        pash_quick.tally_pes = pash_settings.check ? 0 : pash_quick.atomic_pes;
     }
     if (pash_settings.profile)
         pash_counts_skip_waiting(caller);

@@ -81,12 +81,14 @@ static struct pash_profile_site *more_sites(struct pash_profile_site **sites, si
     return *sites + *count - more;
 }
 
-static void copy_sites(const struct pash_counts *counts, struct pash_profile_site *to)
+static void copy_sites(struct pash_counts *counts, struct pash_profile_site *to)
 {
-    for (const struct pash_site_counts *from = counts->sites; from <= counts->sites + counts->mask;
+    for (struct pash_site_counts *from = counts->sites; from <= counts->sites + counts->mask;
          from++) {
         if (!from->routine)
             continue;
+        for (int pe = 0; from->tallies && pe < pash_job.npes; pe++)
+            pash_counts_settle(counts, from, pe);
         const uint64_t untimed = from->calls - from->last_timed;
         const uint64_t busy = from->busy + untimed * (from->busy / pash_max(from->last_timed, 1));
         *to = (struct pash_profile_site){
@@ -106,7 +108,7 @@ static struct pash_address make_offer(uint64_t elapsed)
     struct pash_profile_target *targets = pash_calloc(npes, sizeof *targets);
 
     for (const struct pash_caller *caller = pash_callers_lock(); caller; caller = caller->next) {
-        const struct pash_counts *counts = caller->counts;
+        struct pash_counts *counts = caller->counts;
         if (!counts)
             continue;
         copy_sites(counts, more_sites(&sites, &offer.site_count, counts->used));

@@ -12,6 +12,7 @@
 struct pash_quick {
     unsigned rma_pes;
     unsigned atomic_pes;
+    unsigned tally_pes; /* open under the profile alone */
 };
 
 extern PASH_HIDDEN struct pash_quick pash_quick;
@@ -44,12 +45,42 @@ PASH_INLINE bool pash_quick_count(struct pash_counts *counts, int pe, size_t byt
     if (PASH_UNLIKELY(site->calls + 1 >= site->next_timed))
         return false;
     site->calls++;
-    pash_counts_add(counts, site, pe, bytes);
+    pash_counts_add(counts, site, pe, bytes, 1);
     return true;
 }
 
 /* For the calls that it declines. False unless the site is known; the caller then does the work,
  * and calls pash_counts_leave. */
 bool pash_quick_time(struct pash_counts *counts, int pe, size_t bytes);
+
+/* Shorter still, for a loop of atomics: one byte is all that is stored, since the atomic must wait
+ * for each store before it. */
+struct pash_hot_site {
+    const void *site;
+    const char *routine;
+    uint8_t *tallies;
+};
+
+enum { PASH_HOT_SITES = 4 };
+extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_hot_site pash_hot_sites[PASH_HOT_SITES];
+
+PASH_INLINE struct pash_hot_site *pash_hot_site(void)
+{
+    return &pash_hot_sites[(uintptr_t)pash_thread.site / 16 % PASH_HOT_SITES];
+}
+
+/* Counts the call, unless its site is not hot or its tally is full; returns whether it did. */
+PASH_INLINE bool pash_quick_tally(int pe)
+{
+    const struct pash_hot_site *hot = pash_hot_site();
+    if (PASH_UNLIKELY(hot->site != pash_thread.site || hot->routine != pash_thread.routine ||
+                      hot->tallies[pe] == UINT8_MAX))
+        return false;
+    hot->tallies[pe]++;
+    return true;
+}
+
+/* For the calls that it declines, which are then counted in another way. */
+void pash_quick_warm(int pe, size_t bytes);
 
 #endif

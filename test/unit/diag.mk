@@ -1,0 +1,1 @@
+bin_unit_tests_SOURCES += test/unit/json.c
