@@ -43,6 +43,7 @@ struct pash_space {
     char *_Atomic base;
     _Atomic size_t size;
 
+    bool is_taken;
     enum pash_space_kind kind;
     struct pash_pe_set pes;
     void *team; /* the API layer's */
@@ -51,7 +52,6 @@ struct pash_space {
     struct pash_gpu *gpu;
     uintptr_t alignment; /* that every member's base has */
     uintptr_t skew;      /* the bits in which their bases differ */
-    bool is_taken;
 
     /* Only the thread in an allocation routine uses these. */
     struct pash_extents blocks;

@@ -327,6 +327,16 @@ static void probe(void)
     printf("%s\n", try_space(SHMEMX_SPACE_CUDA, MIB, 0, &space) == 0 ? "a GPU" : "no GPU");
 }
 
+static void exit_with_everything_left(void)
+{
+    void *base = NULL;
+    shmemx_region_h region = SHMEMX_REGION_INVALID;
+    OK(shmemx_region_alloc(MIB, 8, &base, &region));
+    for (int kind = SHMEMX_SPACE_CUDA; kind <= SHMEMX_SPACE_CUDA_MANAGED; kind++)
+        shmem_putmem_nbi(shmemx_space_malloc(make_space(kind, MIB), MIB), base, MIB, next);
+    exit(0);
+}
+
 static long *device_word(void)
 {
     return shmemx_space_malloc(make_space(SHMEMX_SPACE_CUDA, MIB), sizeof(long));
@@ -363,6 +373,7 @@ int main(int argc, char **argv)
         CASE_BY_NAME(no_device),
         CASE_BY_NAME(no_concurrent_access),
         CASE_BY_NAME(probe),
+        CASE_BY_NAME(exit_with_everything_left),
         CASE_BY_NAME(standard_atomic),
         CASE_BY_NAME(standard_wait),
         CASE_BY_NAME(standard_reduction),

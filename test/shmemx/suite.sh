@@ -139,6 +139,7 @@ done
 check "a driver with no GPU" on_fake_gpu -n 2 FAKE_CUDA=no-gpu gpu.c no_device
 check "a GPU that cannot share managed memory" \
     on_fake_gpu -n 2 FAKE_CUDA=no-concurrent-access gpu.c no_concurrent_access
+check "exit with spaces and regions left" on_fake_gpu -n 2+1 gpu.c exit_with_everything_left
 check "no driver" without_a_driver
 check "an atomic on device memory is refused" device_memory_is_refused standard_atomic shmem_long_atomic_inc
 check "a wait on device memory is refused" device_memory_is_refused standard_wait shmem_long_wait_until
