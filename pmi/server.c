@@ -1,17 +1,16 @@
 #include "pmi/server.h"
 
 #include "pmi/pmix_headers.h"
+#include "pmi/scratch.h"
 #include "util/clock.h"
 #include "util/error.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { JOB_FACTS = 16, RANK_FACTS = 8 };
@@ -179,9 +178,7 @@ void pash_server_start(const int *counts, size_t program_count, hwloc_topology_t
                    size);
     callbacks = job_callbacks;
     (void)snprintf(job.nspace, sizeof job.nspace, "oshrun.%d.%" PRIx64, (int)getpid(), pash_now());
-    const char *const temporary = getenv("TMPDIR");
-    (void)snprintf(scratch, sizeof scratch, "%s/%s", temporary && *temporary ? temporary : "/tmp",
-                   job.nspace);
+    (void)snprintf(scratch, sizeof scratch, "%s/%s", pash_scratch_base(), job.nspace);
     start_library(topology);
     register_job(counts, program_count, size);
 }
@@ -203,20 +200,10 @@ void pash_server_admit(int rank, void (*add)(const char *assignment, void *argum
     free(variables);
 }
 
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
-{
-    (void)file, (void)type, (void)place;
-    return remove(path);
-}
-
 void pash_server_stop(void)
 {
-    struct stat directory;
-
     check(PMIx_server_finalize(), "stop the PMIx server");
-    if (lstat(scratch, &directory) == 0 && directory.st_uid == geteuid() &&
-        nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
-        pash_warn("cannot remove %s: %s", scratch, strerror(errno));
+    pash_scratch_remove(scratch);
 }
 
 const char *pash_server_version(void)

@@ -1,6 +1,6 @@
 # oshrun without its main, for the unit tests to link too.
 noinst_LTLIBRARIES += liboshrun.la
-liboshrun_la_SOURCES = pmi/server.c pmi/server.h \
+liboshrun_la_SOURCES = pmi/scratch.c pmi/scratch.h pmi/server.c pmi/server.h \
 	src/tools/topology.c src/tools/topology.h \
 	src/tools/oshrun/deadline.h src/tools/oshrun/problem.h \
 	src/tools/oshrun/binding.c src/tools/oshrun/binding.h \

@@ -2,6 +2,7 @@
  * job's status and its last message are the same under every launcher. */
 #include "tools/oshrun/handover.h"
 
+#include "pmi/scratch.h"
 #include "tools/oshrun/command.h"
 #include "tools/oshrun/deadline.h"
 #include "tools/oshrun/environment.h"
@@ -149,6 +150,27 @@ static void answer_timers(struct watcher *self)
         pash_process_kill(&self->process);
 }
 
+/* A launcher that cannot reach a host has to be killed, and then leaves its session directory. */
+static void clean_up_after(const struct pash_launcher *launcher, pid_t pid)
+{
+    const char *const host = pash_host_name();
+    const char *const base = pash_scratch_base();
+    char directory[PATH_MAX];
+
+    if (launcher->kind == PASH_LAUNCHER_PRTERUN) {
+        (void)snprintf(directory, sizeof directory, "%s/prtrn.%d", base, (int)pid);
+        pash_scratch_remove(directory);
+    } else if (launcher->kind == PASH_LAUNCHER_MPIRUN) {
+        const int length = snprintf(directory, sizeof directory, "%s/ompi.%.*s.%u/pid.%d", base,
+                                    (int)strcspn(host, "."), host, (unsigned)geteuid(), (int)pid);
+        if (length >= (int)sizeof directory)
+            return;
+        pash_scratch_remove(directory);
+        *strrchr(directory, '/') = '\0';
+        (void)rmdir(directory); /* unless another job uses it */
+    }
+}
+
 static void reap(struct watcher *self)
 {
     int status = 0;
@@ -158,6 +180,8 @@ static void reap(struct watcher *self)
         if (pid == self->process.pid) {
             self->process.pid = 0;
             self->wait_status = status;
+            if (WIFSIGNALED(status))
+                clean_up_after(&self->launcher, pid);
             if (pash_process_explain_failure(pid))
                 pash_roster_end(&self->roster, WEXITSTATUS(status), "");
         }

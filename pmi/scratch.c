@@ -1,0 +1,32 @@
+#include "pmi/scratch.h"
+
+#include "util/error.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *pash_scratch_base(void)
+{
+    const char *const base = getenv("TMPDIR");
+    return base && *base ? base : "/tmp";
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+    (void)file, (void)type, (void)place;
+    return remove(path);
+}
+
+void pash_scratch_remove(const char *directory)
+{
+    struct stat found;
+
+    if (lstat(directory, &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid() &&
+        nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
+        pash_warn("cannot remove %s: %s", directory, strerror(errno));
+}
