@@ -1,5 +1,6 @@
 #include "diag/diag.h"
 
+#include "core/region.h"
 #include "core/rma.h"
 #include "core/space.h"
 #include "diag/board.h"
@@ -167,7 +168,8 @@ static void check_operation(const struct pash_ctx *ctx, const struct pash_op *op
     const bool may_overlap =
         op->pe == pash_job.pe && (!remote || ((uintptr_t)remote < (uintptr_t)local + op->bytes &&
                                               (uintptr_t)local < (uintptr_t)remote + op->bytes));
-    if (is_put && lending != PASH_BLOCKS && !may_overlap)
+    /* Releasing a region also completes the puts from it. */
+    if (is_put && lending != PASH_BLOCKS && !may_overlap && !pash_regions_hold(local, op->bytes))
         pash_loan_open(ctx, op, lending == PASH_UNTIL_REQUEST ? op->completion : NULL);
 }
 

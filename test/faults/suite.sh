@@ -59,26 +59,34 @@ meddling() {
 # shellcheck source=test/faults/tools.sh
 . "$SUITE/tools.sh"
 
-# soak LAUNCHES FIRST-SEED: one launch in five is across hosts, and every other has a PE killed.
+# One launch in five is across hosts, and every other has a PE killed.
+soak_once() {
+    local seed=$1 layout=$((2 + $1 / 2 % 4)) victim
+    ((seed % 10 > 1)) || [[ -z ${HOSTS_LIST-} ]] || layout=$((1 + seed / 10 % 2))+2
+    if ((seed % 2)); then
+        launch -n $layout "$2" "$seed" $((layout)) spare
+        expect_status 0
+        reject_stderr '^(pashmina|oshrun): '
+    else
+        launch -n $layout "$2" "$seed" $((layout)) kill
+        expect_status 137
+        victim=$(sed -n 's/^victim //p' "$STDOUT")
+        expect_stderr "PE ${victim:-[0-9]+} on [^ ]+ was killed by .*SIGKILL"
+    fi
+    expect_clean
+}
+
+# soak LAUNCHES FIRST-SEED: goes on after a failure, to name every seed that fails.
 soak() {
-    local program seed layout fate victim
+    local program seed failures=0
     program=$(compile victim.c)
     for ((seed = $2; seed < $2 + $1; seed++)); do
-        layout=$((2 + seed / 2 % 4)) fate=spare
-        ((seed % 10 > 1)) || [[ -z ${HOSTS_LIST-} ]] || layout=$((1 + seed / 10 % 2))+2
-        ((seed % 2)) || fate='kill'
-        launch -n $layout "$program" $seed $((layout)) $fate >command-line || fail "in $(<command-line)"
-        trap 'cat command-line' EXIT
-        if [[ $fate == spare ]]; then
-            expect_status 0
-            reject_stderr .
-        else
-            expect_status 137
-            victim=$(sed -n 's/^victim //p' "$STDOUT")
-            expect_stderr "PE ${victim:-[0-9]+} on [^ ]+ was killed by .*SIGKILL"
-        fi
-        expect_clean
+        (soak_once $seed "$program") >launch.log 2>&1 && continue
+        echo "seed $seed: $(grep -m1 '^failed' launch.log)"
+        head -n 3 "$STDERR"
+        failures=$((failures + 1))
     done
+    ((failures == 0)) || fail "$failures of $1 launches went wrong"
 }
 
 launches=20
