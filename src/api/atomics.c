@@ -2,14 +2,6 @@
 #include "api/direct.h"
 #include "api/untyped.h"
 
-/* Out of line and within six arguments, so that the inlined paths need no stack frame. */
-static __attribute__((noinline)) void checked_update(const void *dest, uint64_t operand, int pe,
-                                                     shmem_ctx_t ctx, size_t size,
-                                                     enum pash_amo amo)
-{
-    pash_api_atomic(ctx, dest, size, pe, amo, operand, 0, PASH_NO_FETCH, NULL);
-}
-
 /* clang-format off */
 #define BITS(type, value) pash_bits_of(&(type){value}, sizeof(type))
 
@@ -19,7 +11,7 @@ static __attribute__((noinline)) void checked_update(const void *dest, uint64_t 
     if (pash_direct_word(ctx, dest, sizeof(type), pe, &view)) \
         pash_apply_amo(view, sizeof(type), amo, BITS(type, value), 0, NULL); \
     else \
-        PASH_CALL(checked_update(dest, BITS(type, value), pe, ctx, sizeof(type), amo));
+        PASH_CALL(pash_api_update(dest, BITS(type, value), pe, ctx, sizeof(type), amo));
 
 #define FETCH_BODY(name, type, target, amo, value, cond) \
     void *view = NULL; \

@@ -211,3 +211,33 @@ void pash_api_atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe, 
         pash_check_buffer("fetch", fetch, size);
     submit(ctx, &op, fetching == PASH_FETCH_BLOCKING);
 }
+
+static __attribute__((noinline)) void update(const void *dest, uint64_t operand, int pe,
+                                             shmem_ctx_t handle, size_t size, enum pash_amo amo)
+{
+    pash_api_atomic(handle, dest, size, pe, amo, operand, 0, PASH_NO_FETCH, NULL);
+}
+
+static __attribute__((noinline)) void warm_and_update(const void *dest, uint64_t operand, int pe,
+                                                      size_t size, enum pash_amo amo)
+{
+    pash_quick_warm(pe, size);
+    update(dest, operand, pe, SHMEM_CTX_DEFAULT, size, amo);
+}
+
+/* Every call here is a tail call, so that the profile's path needs no stack frame. */
+void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t handle, size_t size,
+                     enum pash_amo amo)
+{
+    void *view = NULL;
+    if ((unsigned)pe >= pash_quick.tally_pes || handle != SHMEM_CTX_DEFAULT ||
+        (uintptr_t)dest & (size - 1) ||
+        !pash_direct_view(pash_quick.tally_pes, SHMEM_CTX_DEFAULT, dest, size, pe, &view))
+        update(dest, operand, pe, handle, size, amo);
+    else if (!pash_quick_tally(pe))
+        warm_and_update(dest, operand, pe, size, amo);
+    else if (amo == PASH_AMO_ADD)
+        pash_apply_amo(view, size, PASH_AMO_ADD, operand, 0, NULL);
+    else
+        pash_apply_amo(view, size, amo, operand, 0, NULL);
+}

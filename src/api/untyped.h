@@ -29,6 +29,10 @@ enum pash_fetching { PASH_NO_FETCH, PASH_FETCH_BLOCKING, PASH_FETCH_NBI };
 void pash_api_atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe, enum pash_amo amo,
                      uint64_t operand, uint64_t compare, enum pash_fetching fetching, void *fetch);
 
+/* The same for one that fetches nothing, within six arguments so that callers need no frame. */
+void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t handle, size_t size,
+                     enum pash_amo amo);
+
 /* A value of 4 or 8 bytes, as an atomic's operand. */
 PASH_INLINE uint64_t pash_bits_of(const void *value, size_t size)
 {
