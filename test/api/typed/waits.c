@@ -221,13 +221,13 @@ CASE(waits_of_every_type)
 #define OLD_TYPED_ADAPTER(name, type) OLD_ADAPTER(name, type, shmem_##name##_wait(ivar, value))
 PASH_LEGACY_INTEGER_TYPES(OLD_TYPED_ADAPTER)
 OLD_ADAPTER(wait, long, shmem_wait(ivar, value))
-    OLD_ADAPTER(wait_until, long, (shmem_wait_until)(ivar, q->cmp, value))
+OLD_ADAPTER(wait_until, long, (shmem_wait_until)(ivar, q->cmp, value))
 
 #define DRIVE_OLD(name, type) check_blocking(&SUBJECT(old_##name, type), (struct query){0});
 
-        CASE(deprecated_waits)
+CASE(deprecated_waits)
 {
-    PASH_LEGACY_INTEGER_TYPES(DRIVE_OLD)
-    DRIVE_OLD(wait, long)
-    DRIVE_OLD(wait_until, long)
+    PASH_LEGACY_INTEGER_TYPES(DRIVE_OLD);
+    DRIVE_OLD(wait, long);
+    DRIVE_OLD(wait_until, long);
 }
