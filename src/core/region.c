@@ -170,7 +170,7 @@ static void revoke_and_drain(struct record *record)
 {
     struct pash_completion withdrawal = {0};
     /* The memory may be the local buffer of this PE's own transfers. */
-    if (pash_transport && !pash_transport->idle())
+    if (pash_quiet_observer || (pash_transport && !pash_transport->idle()))
         pash_quiet(pash_default_ctx, PASH_EVERY_PE);
     const uint64_t id = atomic_exchange(&record->id, 0);
     if (pash_transport)
