@@ -173,20 +173,19 @@ static void unattended(void)
 static void flood_on(shmem_ctx_t ctx, long count)
 {
     static long constant[WORDS] = {7, [WORDS - 1] = 7};
-    long fetched[512] = {0};
+    long fetched[WORDS] = {0};
     uint64_t state = (uint64_t)me;
 
     for (long i = 0; i < count; i++) {
         const int pe = (int)((me + i) % npes);
         shmem_ctx_long_atomic_add(ctx, &table[check_random(&state) % WORDS], 1, pe);
-        shmem_ctx_long_get_nbi(ctx, &fetched[i % 512], &constant[i % 2 * (WORDS - 1)], 1, pe);
-        if (i % 512 == 511 && i / 512 % 8 == 0) {
+        shmem_ctx_long_get_nbi(ctx, &fetched[i % WORDS], &constant[i % 2 * (WORDS - 1)], 1, pe);
+        if (i % WORDS == WORDS - 1 || i == count - 1) {
             shmem_ctx_quiet(ctx);
-            CHECK_EQ(sum_of(fetched, 512), 7 * 512);
+            CHECK_EQ(sum_of(fetched, WORDS), 7 * (i % WORDS + 1));
             memset(fetched, 0, sizeof fetched);
         }
     }
-    shmem_ctx_quiet(ctx);
 }
 
 static void flood(void)

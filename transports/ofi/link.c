@@ -2,6 +2,7 @@
 
 #include "transports/ofi/batch.h"
 #include "transports/ofi/serve.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -81,6 +82,7 @@ bool pash_link_accepted(struct pash_link *link, int error)
     switch (error) {
     case 0:
         link->refusal = 0;
+        link->connected = true;
         return true;
     case FI_EAGAIN:
         break;
@@ -105,8 +107,27 @@ bool pash_link_accepted(struct pash_link *link, int error)
 
 /* Sending */
 
+/* When two PEs connect to each other at once, one is turned away, and each retry of its opens
+ * another socket. With hundreds of peers that would swamp the requests that are to succeed. */
+static bool may_try_to_connect(struct pash_link *link)
+{
+    const uint64_t now = pash_now();
+
+    pash_links.connecting = true;
+    if (now < link->next_try)
+        return false;
+    if (!link->first_try)
+        link->first_try = now;
+    link->next_try = now + pash_min((now - link->first_try) / 2, PASH_SECOND);
+    return true;
+}
+
 static void send_backlog(struct pash_link *link)
 {
+    if (link->backlog && !link->connected && !link->failure && !may_try_to_connect(link)) {
+        need_attention(link);
+        return;
+    }
     while (link->backlog && !link->failure) {
         struct pash_buffer *buffer = link->backlog;
         const size_t bytes = (size_t)((char *)buffer->at - (char *)buffer->header);
@@ -385,6 +406,7 @@ void pash_links_receive(const struct pash_header *header, size_t bytes)
         header->applied > link->sealed)
         reject(link, "a malformed message (a bad header)");
 
+    link->connected = true;
     pash_links.counters.received++;
     if (header->applied > link->acknowledged)
         link->acknowledged = header->applied;
@@ -423,6 +445,7 @@ bool pash_links_attend(void)
     bool applied = false;
 
     pash_links.attention = NULL;
+    pash_links.connecting = false;
     for (struct pash_link *link = next; link; link = next) {
         next = link->next_attention;
         link->needs_attention = false;

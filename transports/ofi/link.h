@@ -36,6 +36,8 @@ struct pash_link {
     int failure;      /* why the connection broke */
     /* Mere messages from it do not count: after a reconnection, ours may have a gap. */
     bool advanced;
+    bool connected; /* something has passed, in either direction */
+    uint64_t first_try, next_try;
     bool reported;
     bool owes_demand;
     bool is_gathering, needs_attention; /* whether it is on these lists */
@@ -57,6 +59,7 @@ struct pash_links {
     int npes;
     uint64_t polls;
     uint64_t rounds;  /* of the progress thread */
+    bool connecting;  /* a link has messages that wait for its connection */
     bool has_failure; /* that is still to be reported */
     struct pash_counters counters;
 };

@@ -28,6 +28,7 @@
 enum {
     POSTS_PER_POLL = 512, /* a program that only posts must still serve its peers */
     POLLS_PER_CLOCK = 64,
+    POLLS_WHILE_CONNECTING = 32,
 };
 
 static struct {
@@ -193,7 +194,10 @@ static bool poll_network(void)
 
     if (++pash_links.polls % POLLS_PER_CLOCK == 0)
         watch_peers(pash_now());
-    const size_t count = pash_fabric_poll(events);
+    size_t count = pash_fabric_poll(events);
+    /* The TCP providers accept one connection a poll, and report none of that work. */
+    for (int i = 0; count == 0 && pash_links.connecting && i < POLLS_WHILE_CONNECTING; i++)
+        count = pash_fabric_poll(events);
     for (size_t i = 0; i < count; i++)
         handle(&events[i]);
     bool happened = pash_links_attend() || count > 0;
