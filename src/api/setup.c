@@ -23,7 +23,9 @@ bool pash_threads_requested;
 
 static pid_t starter;    /* the process that is the PE; 0 before the first init */
 static atomic_int depth; /* inits that no finalize has matched yet */
-static int exit_status;
+static atomic_int exit_status;
+static PASH_THREAD_LOCAL bool is_exiting_thread;
+static atomic_bool exiting_process;
 
 static bool is_forked_child(void)
 {
@@ -34,8 +36,13 @@ void pash_fail_uninitialized(void)
 {
     if (is_forked_child())
         pash_fatal("called in the child of a fork, which is not a PE; call it in the parent");
-    if (pash_global_exit_begun())
+    if (pash_global_exit_is_mine())
         pash_global_exit_finish();
+    if (pash_global_exit_begun())
+        pash_global_exit_stand_by();
+    /* The program never finalized, so its other threads are doing nothing wrong. */
+    if (exiting_process && !is_exiting_thread)
+        pash_thread_park();
     if (starter)
         pash_fatal(
             "called after shmem_finalize; move the call before it, or call shmem_init again");
@@ -64,6 +71,15 @@ static void note_exit_status(int status, void *unused)
     exit_status = status & 0xff;
 }
 
+/* Handlers run newest first, and thread destructors before them all. So this lets an exit by the
+ * initializing thread be known even to a handler that was registered after ours. */
+static void note_exit_status_first(void *unused)
+{
+    (void)on_exit(note_exit_status, unused); /* on failure the older registration still serves */
+}
+
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *library);
+
 static void print_greeting(void)
 {
     if (pash_settings.version || pash_settings.info)
@@ -86,7 +102,9 @@ static void start_once(void)
     pash_diag_start();
     pash_helper_threads_end();
     starter = getpid();
-    if (on_exit(note_exit_status, NULL) != 0 || pthread_atfork(NULL, NULL, disown_child) != 0)
+    if (on_exit(note_exit_status, NULL) != 0 ||
+        __cxa_thread_atexit_impl(note_exit_status_first, NULL, &starter) != 0 ||
+        pthread_atfork(NULL, NULL, disown_child) != 0)
         pash_fatal_errno("register the exit handler", ENOMEM);
     if (pash_job.pe == 0)
         print_greeting();
@@ -99,10 +117,12 @@ static void initialize(int requested)
     pash_threads_requested |= requested == SHMEM_THREAD_MULTIPLE;
     if (depth++ > 0)
         return;
-    if (starter)
+    if (starter) {
         pash_pmi_set_active(true); /* it is needed from here on, not only once all have come */
-    else
+        pash_heap_reopen();
+    } else {
         start_once();
+    }
     set_initialized(true);
     pash_team_sync(pash_team_world());
     pash_diag_resume();
@@ -116,16 +136,17 @@ static void finalize_last(bool exiting)
     pash_leave(exiting);
     pash_diag_finish();
     pash_extensions_clear(exiting);
-    pash_ctx_destroy_of_team(0);
-    (void)pash_teams_clear();
     if (pash_settings.stats) {
         pash_teams_report();
         if (pash_transport)
             pash_transport->report();
     }
-    /* Exit handlers of other libraries may still read the heap. */
-    if (!exiting)
+    /* At exit, other threads and other libraries' handlers may still be using these. */
+    if (!exiting) {
+        pash_ctx_destroy_of_team(0);
+        (void)pash_teams_clear();
         pash_heap_clear();
+    }
     pash_leave_network();
     set_initialized(false);
     pash_pmi_set_active(false);
@@ -139,6 +160,8 @@ __attribute__((destructor(101))) static void end_process(void)
         return;
     pash_thread = (struct pash_thread){"exit", NULL};
     if (pash_global_exit_begun()) {
+        if (!pash_global_exit_is_mine())
+            pash_global_exit_stand_by();
         if (pash_transport)
             pash_progress_stop();
         pash_pmi_finalize();
@@ -157,8 +180,11 @@ __attribute__((destructor(101))) static void end_process(void)
             pash_pmi_abort(exit_status);
             return;
         }
+        is_exiting_thread = true;
+        exiting_process = true;
         finalize_last(true);
     }
+    pash_leave_for_good();
     pash_job_stop();
 }
 
@@ -206,9 +232,12 @@ PASH_ROUTINE(void, shmem_finalize, (void))
 {
     PASH_NAME_CALL();
     PASH_NOTE_SITE();
-    /* It may be an exit handler, which these two run as well. */
-    if (is_forked_child() || pash_global_exit_begun())
+    /* It may be an exit handler, which runs in these cases too. A failing PE ends the job instead.
+     */
+    if (is_forked_child() || pash_global_exit_is_mine() || exit_status != 0)
         return;
+    if (pash_global_exit_begun())
+        pash_global_exit_stand_by();
     if (!pash_job.initialized)
         pash_fail_uninitialized();
     if (--depth == 0) {
@@ -227,7 +256,7 @@ PASH_ROUTINE(void, shmem_global_exit, (int status))
         pash_global_exit(status);
         set_initialized(false);
     } else if (pash_global_exit_begun() && !is_forked_child()) {
-        pash_global_exit_finish();
+        pash_fail_uninitialized();
     }
     exit(status);
 }

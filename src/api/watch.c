@@ -141,20 +141,25 @@ bool pash_api_watch_all(const struct pash_watch *watch, bool blocking)
     return true;
 }
 
-/* Repeated calls must reach every satisfied index, so each array resumes after its last answer. An
- * array that is not remembered starts at random, which no pattern of calls can starve. */
+/* Repeated calls must reach every satisfied index, so each array resumes after its last answer. A
+ * pattern of calls, such as two masks in turn, could still starve one: so now and then, and for an
+ * array that is not remembered, the start is random. */
 static size_t *cursor_of(const struct pash_watch *watch)
 {
+    enum { ROUNDS_IN_ORDER = 8 };
     static PASH_THREAD_LOCAL struct {
         const volatile void *ivars;
         size_t next;
+        size_t calls;
     } cursors[4];
     static PASH_THREAD_LOCAL uint64_t random_state;
     const size_t slot = pash_scramble((uintptr_t)watch->ivars + watch->count) % PASH_COUNT(cursors);
 
-    if (cursors[slot].ivars != watch->ivars) {
+    if (cursors[slot].ivars != watch->ivars ||
+        ++cursors[slot].calls > ROUNDS_IN_ORDER * watch->count) {
         cursors[slot].next = cursors[slot].ivars ? pash_random(&random_state) : 0;
         cursors[slot].ivars = watch->ivars;
+        cursors[slot].calls = 0;
     }
     return &cursors[slot].next;
 }

@@ -11,6 +11,7 @@
 #include "pmi/pmi.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/thread.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -18,16 +19,14 @@
 /* A PE that is stopped, or stuck in a write, must not keep the job alive. */
 #define PATIENCE (2 * PASH_SECOND)
 
+/* Nor must an exit handler that waits for a thread that waits for the others. */
+#define HANDLERS_PATIENCE (30 * PASH_SECOND)
+
 static atomic_bool begun;
+static atomic_bool others_flushed;
 static pthread_t caller;
 static int exit_status;
 static _Atomic uint64_t give_up_at; /* 0: never. Setting it publishes exit_status. */
-
-static _Noreturn void park(void)
-{
-    for (;;)
-        (void)pause();
-}
 
 /* Unlike fflush(NULL), fcloseall does not wait for a thread that is blocked reading a stream. The
  * lock is kept, so that nothing is half printed. */
@@ -79,6 +78,8 @@ static bool obey(void)
     const uint64_t deadline = give_up_at;
 
     if (deadline && pash_now() > deadline) {
+        if (others_flushed && ftrylockfile(stdout) == 0)
+            flush_streams();
         pash_pmi_abort(exit_status);
         _exit(exit_status);
     }
@@ -114,7 +115,7 @@ void pash_global_exit(int status)
     const uint64_t order = (uint64_t)pash_job.pe + 1;
 
     if (atomic_exchange(&claimed, true))
-        park();
+        pash_thread_park();
     caller = pthread_self();
     exit_status = status;
     begun = true;
@@ -123,19 +124,22 @@ void pash_global_exit(int status)
     (void)fflush(stdout);
 
     if (pash_fetch_word(0, PASH_CONTROL_WORD(exit_claim), PASH_AMO_COMPARE_SWAP, order, 0) != 0)
-        park();
+        pash_thread_park();
     for (int host = 0; host < pash_job.hosts; host++)
         if (host != pash_job.host)
             pash_notify(pash_internal_ctx, pash_job.host_leaders[host],
                         PASH_CONTROL_WORD(exit_order), PASH_AMO_SET, order);
     pash_control_of(pash_job.local_pes[0])->exit_order = order;
     pash_service_wake(pash_job.local_pes[0]);
+    /* Now, in case we never get as far as exit. */
+    (void)fflush(NULL);
 
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
     while (pash_own_control()->flushed_hosts < (uint64_t)pash_job.hosts)
         pash_wait_step(&waiter);
     pash_wait_end(&waiter);
-    give_up_at = 0;
+    give_up_at = pash_now() + HANDLERS_PATIENCE;
+    others_flushed = true;
 }
 
 bool pash_global_exit_begun(void)
@@ -143,10 +147,22 @@ bool pash_global_exit_begun(void)
     return begun;
 }
 
+bool pash_global_exit_is_mine(void)
+{
+    return begun && pthread_equal(caller, pthread_self());
+}
+
+void pash_global_exit_stand_by(void)
+{
+    while (!others_flushed)
+        pash_sleep(PASH_MILLISECOND);
+    /* The caller's exit handlers may be waiting for this thread. */
+    pash_sleep(PATIENCE / 4);
+    pash_global_exit_finish();
+}
+
 void pash_global_exit_finish(void)
 {
-    if (!pthread_equal(caller, pthread_self()))
-        park();
     flush_streams();
     pash_pmi_finalize();
     _exit(exit_status);

@@ -11,10 +11,13 @@ void pash_global_exit_start(void);
  * gives the job its status. If another PE was first, it does not return. */
 void pash_global_exit(int status);
 
-/* Whether this PE has called the above. */
+/* Whether this PE, or this very thread, has called the above. */
 bool pash_global_exit_begun(void);
+bool pash_global_exit_is_mine(void);
 
-/* For a library call after that, as from an exit handler: ends this thread's part at once. */
+/* For the calling thread, if an exit handler needs the library again: exits at once. */
 _Noreturn void pash_global_exit_finish(void);
+/* For any other thread that needs it, or exits: leaves the caller a moment, then does the same. */
+_Noreturn void pash_global_exit_stand_by(void);
 
 #endif

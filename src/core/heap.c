@@ -24,6 +24,8 @@
 #endif
 
 #define FIRST_CHUNK (4 * PASH_MIB)
+/* The host is asked for its free memory again whenever use has grown by this much. */
+#define UNASKED_GROWTH (16 * PASH_MIB)
 #define LARGE_BLOCK (512 * PASH_KIB)
 
 static struct pash_segment *const heap = &pash_segments[PASH_SEGMENT_HEAP];
@@ -31,6 +33,7 @@ static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pash_extents blocks;
 static size_t file_offset;
 static size_t opened;      /* here; more than the segment's size if another PE failed to grow */
+static size_t granted;     /* every host had memory for this much; the same on every PE */
 static size_t used_to;     /* no block has reached beyond this, so the rest is still zeros */
 static size_t huge_to;     /* huge pages have been considered up to here */
 static size_t huge_budget; /* bytes that may yet be committed for the sake of huge pages */
@@ -66,6 +69,8 @@ static size_t choose_limit(size_t host_capacity)
 
 static size_t size_to_reach(size_t end)
 {
+    if (end <= heap->size)
+        return heap->size;
     const size_t doubled = pash_max(2 * heap->size, FIRST_CHUNK);
     return pash_min(pash_max(doubled, pash_round_up(end, PASH_HUGE_PAGE)), blocks.capacity);
 }
@@ -125,7 +130,7 @@ size_t pash_heap_reserve(size_t offset)
 size_t pash_heap_start(size_t limit)
 {
     pash_extents_init(&blocks, limit);
-    return heap->size = size_to_reach(0);
+    return heap->size = granted = size_to_reach(1);
 }
 
 struct pash_extents *pash_heap_lock(void)
@@ -143,20 +148,20 @@ void pash_heap_unlock(void)
 
 bool pash_heap_reaches(size_t end)
 {
-    return end <= heap->size;
+    return end <= granted;
 }
 
 bool pash_heap_grow(size_t end)
 {
     /* The kernel promises a memfd nothing: unasked, it would kill some PE on touching the pages. */
     const size_t share = pash_memory_limits("").available / (size_t)pash_job.local_count;
-    if (end - heap->size > share) {
+    if (end - granted > share) {
         pash_debug("the heap cannot grow by %zu bytes: this host has %zu left for each PE",
-                   end - heap->size, share);
+                   end - granted, share);
         return false;
     }
     const size_t size = size_to_reach(end);
-    int error = open_neighbours(size);
+    int error = size > heap->size ? open_neighbours(size) : 0;
     if (!error && size > opened)
         error = open_own(size);
     if (error)
@@ -168,6 +173,7 @@ bool pash_heap_grow(size_t end)
 void pash_heap_grown(size_t end)
 {
     heap->size = size_to_reach(end);
+    granted = pash_min(heap->size, end + UNASKED_GROWTH);
 }
 
 /* Collapsing works even where the kernel would not choose huge pages for shared memory, provided
@@ -205,6 +211,16 @@ void pash_heap_clear(void)
     pash_extents_clear(pash_heap_lock());
     pash_heap_unlock();
     /* A network card may have pinned the pages, and would keep using the old ones. */
-    if (pash_job.hosts == 1 && used_to > 0 && madvise(heap->base, opened, MADV_REMOVE) == 0)
-        used_to = huge_to = 0;
+    if (pash_job.hosts > 1 || used_to == 0 || madvise(heap->base, opened, MADV_REMOVE) != 0)
+        return;
+    used_to = huge_to = 0;
+    /* A program that still reads its results there should crash rather than see zeros. */
+    (void)mprotect(heap->base, opened, PROT_NONE);
+}
+
+void pash_heap_reopen(void)
+{
+    const int error = open_view(heap->base, 0, opened);
+    if (error)
+        pash_fatal_errno("map the symmetric heap", error);
 }

@@ -19,7 +19,7 @@ size_t pash_heap_start(size_t limit);
 struct pash_extents *pash_heap_lock(void);
 void pash_heap_unlock(void);
 
-/* Whether every PE has opened the heap up to `end`. */
+/* Whether every PE has opened the heap up to `end`, and found that its host can hold that. */
 bool pash_heap_reaches(size_t end);
 /* Opens this PE's side up to `end`, if the host can hold that. If every PE could, each then calls
  * pash_heap_grown. */
@@ -31,5 +31,7 @@ void pash_heap_prepare(size_t offset, size_t size, bool zeroed);
 
 /* Forgets every block, at the last finalize. */
 void pash_heap_clear(void);
+/* At the next init. */
+void pash_heap_reopen(void);
 
 #endif

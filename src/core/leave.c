@@ -52,6 +52,11 @@ void pash_leave_network(void)
         pash_pmi_fence();
 }
 
+void pash_leave_for_good(void)
+{
+    pash_own_control()->departure = EXITED;
+}
+
 const char *pash_how_peer_left(int pe)
 {
     const uint64_t departure =

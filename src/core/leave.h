@@ -11,6 +11,9 @@ void pash_leave(bool exiting);
 /* Returns once no PE of the job needs the network any more. */
 void pash_leave_network(void);
 
+/* At exit after finalize, for the sake of PEs that initialize again. */
+void pash_leave_for_good(void);
+
 /* What the PE did, as a phrase, if it has come to the meeting; else NULL. */
 const char *pash_how_peer_left(int pe);
 

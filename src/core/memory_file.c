@@ -1,7 +1,9 @@
 #include "core/memory_file.h"
 
+#include "core/job.h"
 #include "core/segment.h"
 #include "util/error.h"
+#include "util/memory_limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -146,6 +148,17 @@ __attribute__((no_sanitize_address)) static void copy_everything(const struct pa
             ((uint64_t *)(void *)copy)[i] = source[i];
 }
 
+/* Most children only exec, and do not need the heap: it is not worth the parent's life. */
+static bool is_too_large(const struct part *part)
+{
+    struct stat file;
+    if (part->address != pash_segments[PASH_SEGMENT_HEAP].base || part->size < 64 * PASH_MIB ||
+        pash_memory_file() < 0 || fstat(descriptor, &file) != 0)
+        return false;
+    const size_t held = (size_t)file.st_blocks * 512;
+    return held > pash_memory_limits("").available / (size_t)pash_job.local_count;
+}
+
 /* The copy is made before the fork, since afterwards the parent may change the memory. */
 static void before_fork(void)
 {
@@ -153,8 +166,9 @@ static void before_fork(void)
     snapshot.count = part_count;
     for (size_t i = 0; i < snapshot.count; i++) {
         const struct part part = parts[i];
-        char *copy = mmap(NULL, part.size, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        char *copy = is_too_large(&part) ? MAP_FAILED
+                                         : mmap(NULL, part.size, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         snapshot.parts[i].address = part.address;
         snapshot.parts[i].copy = copy;
         snapshot.parts[i].size = part.size;
@@ -175,15 +189,19 @@ static void in_parent(void)
 static void in_child(void)
 {
     for (size_t i = 0; i < snapshot.count; i++) {
+        char *address = snapshot.parts[i].address;
         const size_t size = snapshot.parts[i].size;
-        if (snapshot.parts[i].copy == MAP_FAILED ||
-            mremap(snapshot.parts[i].copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                   snapshot.parts[i].address) == MAP_FAILED) {
-            pash_warn("fork found no room for the child's copy of %zu bytes of symmetric memory, "
-                      "so the child ends; use posix_spawn, or raise ulimit -v",
-                      size);
+        if (snapshot.parts[i].copy != MAP_FAILED &&
+            mremap(snapshot.parts[i].copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, address) !=
+                MAP_FAILED)
+            continue;
+        const bool goes_on = address == pash_segments[PASH_SEGMENT_HEAP].base &&
+                             mprotect(address, size, PROT_NONE) == 0;
+        pash_warn("fork found no room to copy %zu bytes of symmetric memory, so the child %s; use "
+                  "posix_spawn or system, which copy nothing",
+                  size, goes_on ? "cannot use the heap" : "ends");
+        if (!goes_on)
             _exit(127);
-        }
     }
     if (pash_memory_file() >= 0)
         (void)close(descriptor);

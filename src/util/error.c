@@ -116,8 +116,7 @@ void pash_fatal(const char *format, ...)
         _exit(EXIT_FAILURE);
     failing = true;
     if (atomic_exchange(&ending, true))
-        for (;;)
-            (void)pause();
+        pash_thread_park();
 
     if (ftrylockfile(stdout) == 0) {
         (void)fflush(stdout);

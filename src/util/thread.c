@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 PASH_THREAD_LOCAL struct pash_thread pash_thread;
 
@@ -26,6 +27,12 @@ pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argume
         pash_fatal_errno("start a helper thread", error);
     (void)pthread_setname_np(thread, name); /* failing, it only hides deadlocks */
     return thread;
+}
+
+void pash_thread_park(void)
+{
+    for (;;)
+        (void)pause();
 }
 
 int pash_thread_count(void)

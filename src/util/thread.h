@@ -19,6 +19,9 @@ extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_thread pash_thread;
 /* Starts a thread that takes none of the user's signals, or ends the job. */
 pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argument);
 
+/* For a thread that has no part in the end of the process. */
+_Noreturn void pash_thread_park(void);
+
 /* The number of threads in this process, or -1 without /proc. */
 int pash_thread_count(void);
 

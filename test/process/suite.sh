@@ -63,6 +63,14 @@ last_thread() {
     expect_count 2 '^2 arrived' "$STDOUT"
 }
 
+# ends PES SCENARIO STATUS [MESSAGE]
+ends() {
+    launch -t 15 -n "$1" endings.c "$2"
+    expect_status "$3"
+    if (($# > 3)); then expect_stderr "$4"; fi
+    expect_clean
+}
+
 check "a position-independent executable" linked -pie -fPIE
 check "a fixed-address executable" linked -no-pie -fno-pie
 check "full RELRO" linked -Wl,-z,relro,-z,now
@@ -84,3 +92,13 @@ check "a low soft limit on descriptors" few_descriptors_suffice
 check "huge pages follow the setting" huge_pages_follow_the_setting
 check "the last thread's end is the PE's" last_thread 2
 check "the last thread's end is the PE's, unfinalized and across hosts" last_thread 1+1 unfinalized
+for pes in 2 1+1; do
+    check "exit(3) with finalize as a handler at $pes PEs" ends $pes fail_with_finalize_handler 3
+    check "an exit before the others' second init at $pes PEs" ends $pes leave_before_second_init 1 'PE 1 on '
+    check "a global exit whose handler joins a thread at $pes PEs" ends $pes global_exit_joins_worker 5
+    check "main returns during a global exit at $pes PEs" ends $pes main_returns_during_global_exit 5
+    check "main returns while a thread polls at $pes PEs" ends $pes return_while_worker_polls 0
+done
+check "the heap never reads as zeros after finalize" ends 1 read_heap_after_finalize 139
+check "fork and exec need no room for the heap" ends 2 fork_without_room 0 'the child cannot use the heap'
+check "two masks in turn starve no index" ends 1 alternate_masks 0
