@@ -5,6 +5,7 @@
 #include "core/relay.h"
 #include "core/segment.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each group has its own cache line */
 struct pash_control {
     _Atomic uint32_t doorbell; /* the service thread sleeps on it */
 

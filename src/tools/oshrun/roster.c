@@ -135,6 +135,9 @@ void pash_roster_apply(struct pash_roster *roster, const struct pash_event *even
             roster->most_joins = pe->joins;
         break;
     case PASH_EVENT_ACTIVE:
+        /* Initializing again needs every PE too. */
+        if (event->value && pe->stage == PASH_STAGE_FINALIZED && ++pe->joins > roster->most_joins)
+            roster->most_joins = pe->joins;
         pe->stage = event->value ? PASH_STAGE_ACTIVE : PASH_STAGE_FINALIZED;
         break;
     case PASH_EVENT_ABORTED:

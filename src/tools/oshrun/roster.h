@@ -40,7 +40,7 @@ enum pash_stage {
 
 struct pash_roster_entry {
     enum pash_stage stage;
-    int joins; /* a wrapper may run several programs in turn */
+    int joins; /* it may initialize again, and a wrapper may run several programs in turn */
     int connections;
     bool connected;
     char *host;
