@@ -1,6 +1,7 @@
 #include "coll/task.h"
 
 #include "core/job.h"
+#include "core/progress.h"
 #include "core/rma.h"
 #include "core/segment.h"
 #include "core/wait.h"
@@ -81,12 +82,28 @@ bool pash_task_advance(struct pash_task *task)
     return true;
 }
 
+/* On a crowded host, a member that yields to neighbours who are only waiting for it hears from
+ * another host a whole round of turns late. */
+static bool should_keep_core(const struct pash_task *task)
+{
+    return pash_job.crowded && task->group->local_count > 1 && task->peer != PASH_NO_PEER &&
+           !pash_is_neighbour(task->peer);
+}
+
 void pash_task_finish(struct pash_task *task)
 {
+    enum { POLLS_BEFORE_YIELDING = 20 }; /* about one round trip over TCP */
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
-    for (unsigned events = 0; !pash_task_advance(task); events = task->events) {
-        if (task->events != events)
+    for (unsigned events = 0, polls = 0; !pash_task_advance(task); events = task->events) {
+        if (task->events != events) {
             pash_wait_end(&waiter);
+            polls = 0;
+        }
+        if (polls < POLLS_BEFORE_YIELDING && should_keep_core(task)) {
+            polls++;
+            (void)pash_progress();
+            continue;
+        }
         waiter.peer = task->peer;
         waiter.word = task->word;
         pash_wait_step(&waiter);
