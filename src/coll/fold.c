@@ -15,6 +15,7 @@ enum {
 /* This member's share. It lives at the start of the workspace, before the tiles. */
 struct share {
     bool host_only;
+    bool is_lane;
     bool fetches;
     int members;
     int batch;   /* members a round of gets */
@@ -46,14 +47,19 @@ static bool all_mapped(const struct pash_task *task, bool host_only, int members
     return true;
 }
 
-static void plan_share(struct pash_task *task, bool host_only)
+static void plan_share(struct pash_task *task, bool host_only, bool is_lane)
 {
     const struct pash_collective *call = task->call;
     const struct pash_group *group = task->group;
     struct share share = {.host_only = host_only,
+                          .is_lane = is_lane,
                           .members = host_only ? group->local_count : group->pes.size};
     const size_t self = (size_t)(host_only ? group->local_rank : group->rank);
-    if (call->kind == PASH_REDUCE_SCATTER) {
+    if (is_lane) {
+        const struct pash_vector_lane lane = pash_lane_of(task, group->local_rank);
+        share.from = lane.at;
+        share.to = lane.at + lane.bytes;
+    } else if (call->kind == PASH_REDUCE_SCATTER) {
         share.from = task->bytes * self;
         /* In place, the result waits in its own block until the first has been read. */
         share.dest_base = call->dest.local == call->source.local ? 0 : share.from;
@@ -139,7 +145,7 @@ static void scan_batch(struct pash_task *task, struct share *share, int first, s
 static int recipient(const struct pash_task *task, const struct share *share)
 {
     if (share->host_only)
-        return pash_group_local(task->group, 0);
+        return share->is_lane ? task->group->rank : pash_group_local(task->group, 0);
     if (task->call->kind == PASH_REDUCE_ROOT)
         return task->call->root;
     return task->call->kind == PASH_REDUCE_SCATTER ? task->group->rank : -1;
@@ -172,11 +178,11 @@ static void reduce_batch(struct pash_task *task, struct share *share, int first,
                       partial, bytes);
 }
 
-static bool fold(struct pash_task *task, bool host_only)
+static bool fold(struct pash_task *task, bool host_only, bool is_lane)
 {
     struct pash_frame *frame = &task->inner;
     if (!frame->resume)
-        plan_share(task, host_only);
+        plan_share(task, host_only, is_lane);
     struct share *share = task->workspace;
     if (!share)
         return true;
@@ -197,10 +203,15 @@ static bool fold(struct pash_task *task, bool host_only)
 
 bool pash_fold_group(struct pash_task *task)
 {
-    return fold(task, false);
+    return fold(task, false, false);
 }
 
 bool pash_fold_host(struct pash_task *task)
 {
-    return fold(task, true);
+    return fold(task, true, false);
+}
+
+bool pash_fold_lane(struct pash_task *task)
+{
+    return fold(task, true, true);
 }

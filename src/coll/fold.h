@@ -11,7 +11,19 @@ bool pash_fold_group(struct pash_task *task);
 /* The same over this host's members, into their leader's dest. */
 bool pash_fold_host(struct pash_task *task);
 
-/* For leaders: replace each one's dest by the reduction of all of them. */
+/* A long vector is cut into lanes, each with a ring of its own: lane i belongs to every host's
+ * member i, so that the members share the network's work too. */
+struct pash_vector_lane {
+    size_t at;
+    size_t bytes;
+};
+int pash_lane_count(const struct pash_task *task);
+struct pash_vector_lane pash_lane_of(const struct pash_task *task, int local_rank);
+
+/* Reduces this member's lane over the host, into its own dest. */
+bool pash_fold_lane(struct pash_task *task);
+
+/* For leaders, or a ring's lane owners: replace each one's dest by the reduction of all of them. */
 bool pash_reduce_by_doubling(struct pash_task *task);
 bool pash_reduce_by_ring(struct pash_task *task);
 

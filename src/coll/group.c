@@ -68,7 +68,10 @@ static bool order_by_host(struct pash_group *group, const int *host_of)
         return false;
     for (int rank = 0; rank < size; rank++)
         start[host_of[rank]]++;
+    group->least_local = size;
     for (int host = 0; host < group->hosts; host++) {
+        if (start[host] < group->least_local)
+            group->least_local = start[host];
         if (start[host] > group->most_local)
             group->most_local = start[host];
         start[host] += host ? start[host - 1] : 0;

@@ -28,6 +28,7 @@ struct pash_group {
     int local_count;
     int local_rank;
     int most_local; /* on any host */
+    int least_local;
     int *host_start;
     int *ranks; /* by position; NULL when they are the same */
 

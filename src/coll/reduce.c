@@ -140,9 +140,32 @@ static bool reduce_doubling(struct pash_task *task)
     return reduce_in_two_levels(task, pash_reduce_by_doubling);
 }
 
+static bool reduce_in_lanes(struct pash_task *task, int lanes)
+{
+    const struct pash_collective *call = task->call;
+    const struct pash_group *group = task->group;
+    PASH_BEGIN(&task->outer);
+    PASH_AWAIT(pash_meet_on_host(task));
+    if (group->local_rank < lanes) {
+        PASH_AWAIT(pash_fold_lane(task));
+        PASH_AWAIT(pash_reduce_by_ring(task));
+    }
+    PASH_AWAIT(pash_meet_on_host(task));
+    for (int owner = 0; owner < lanes; owner++) {
+        const struct pash_vector_lane lane = pash_lane_of(task, owner);
+        pash_task_get(task, pash_group_local(group, owner), call->dest.local + lane.at, &call->dest,
+                      lane.at, lane.bytes);
+    }
+    PASH_AWAIT(pash_transferred(task));
+    PASH_AWAIT(pash_meet_on_host(task));
+    PASH_END;
+}
+
 static bool reduce_ring(struct pash_task *task)
 {
-    return reduce_in_two_levels(task, pash_reduce_by_ring);
+    const int lanes = pash_lane_count(task);
+    return lanes > 1 ? reduce_in_lanes(task, lanes)
+                     : reduce_in_two_levels(task, pash_reduce_by_ring);
 }
 
 static pash_step *choose_scan(const struct pash_group *group, size_t bytes)

@@ -52,7 +52,28 @@ bool pash_reduce_by_doubling(struct pash_task *task)
 #undef PEER
 }
 
-enum { MOST_PIECE_BYTES = 512 * 1024, WINDOW = 2 };
+enum {
+    MOST_PIECE_BYTES = 512 * 1024,
+    WINDOW = 2,
+    MOST_LANES = 8,
+    LEAST_LANE_CHUNK_BYTES = 32 * 1024,
+};
+
+int pash_lane_count(const struct pash_task *task)
+{
+    const size_t worthwhile = task->bytes / (size_t)task->group->hosts / LEAST_LANE_CHUNK_BYTES;
+    const size_t possible = pash_min((size_t)task->group->least_local, MOST_LANES);
+    return (int)pash_max(pash_min(worthwhile, possible), 1);
+}
+
+struct pash_vector_lane pash_lane_of(const struct pash_task *task, int local_rank)
+{
+    const size_t lanes = (size_t)pash_lane_count(task);
+    const size_t lines = (task->bytes - 1) / PASH_CACHE_LINE + 1;
+    const size_t from = pash_cut(lines, lanes, (size_t)local_rank) * PASH_CACHE_LINE;
+    const size_t to = pash_cut(lines, lanes, (size_t)local_rank + 1) * PASH_CACHE_LINE;
+    return (struct pash_vector_lane){from, pash_min(to, task->bytes) - from};
+}
 
 /* The rest of the signal word counts what the previous leader has ready to be read. */
 #define NEXT_HAS_READ_ALL (UINT64_C(1) << 62)
@@ -61,6 +82,8 @@ enum { MOST_PIECE_BYTES = 512 * 1024, WINDOW = 2 };
  * ring once gathering contributions, and once more as the result. An item is one piece's arrival
  * here. */
 struct ring {
+    size_t at; /* of the lane */
+    size_t count;
     size_t pieces; /* in a chunk */
     size_t piece_room;
     size_t items;
@@ -82,25 +105,30 @@ static struct item item_at(const struct pash_task *task, struct ring *ring, size
     const size_t step = index / ring->pieces;
     const size_t chunk = ((size_t)task->group->host + 2 * hosts - 1 - step) % hosts;
     const size_t piece = chunk * ring->pieces + index % ring->pieces;
-    const size_t from = pash_cut(task->call->count, hosts * ring->pieces, piece);
-    const size_t to = pash_cut(task->call->count, hosts * ring->pieces, piece + 1);
-    return (struct item){from * task->call->size, (to - from) * task->call->size,
+    const size_t from = pash_cut(ring->count, hosts * ring->pieces, piece);
+    const size_t to = pash_cut(ring->count, hosts * ring->pieces, piece + 1);
+    return (struct item){ring->at + from * task->call->size, (to - from) * task->call->size,
                          step < hosts - 1 ? ring->staging + index % WINDOW * ring->piece_room
                                           : NULL};
 }
 
 static int ring_rank(const struct pash_group *group, int distance)
 {
-    return pash_group_leader(group, (group->host + group->hosts + distance) % group->hosts);
+    const int host = (group->host + group->hosts + distance) % group->hosts;
+    return pash_group_rank_at(group, group->host_start[host] + group->local_rank);
 }
 
 static void plan_ring(struct pash_task *task)
 {
     const size_t hosts = (size_t)task->group->hosts;
-    const size_t pieces = (task->bytes - 1) / hosts / MOST_PIECE_BYTES + 1;
-    const size_t room = (task->call->count / (hosts * pieces) + 1) * task->call->size;
+    const struct pash_vector_lane lane = pash_lane_of(task, task->group->local_rank);
+    const size_t count = lane.bytes / task->call->size;
+    const size_t pieces = (lane.bytes - 1) / hosts / MOST_PIECE_BYTES + 1;
+    const size_t room = (count / (hosts * pieces) + 1) * task->call->size;
     struct ring *ring = (void *)pash_workspace(task, sizeof *ring + WINDOW * room);
     memset(ring, 0, sizeof *ring);
+    ring->at = lane.at;
+    ring->count = count;
     ring->pieces = pieces;
     ring->piece_room = room;
     ring->items = 2 * (hosts - 1) * pieces;
