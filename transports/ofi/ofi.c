@@ -23,11 +23,12 @@
 /* How long a stream may neglect a batch, for each that is open: ten times what sending one costs.
  */
 #define PATIENCE_PER_BATCH (50 * PASH_MICROSECOND)
+/* No empty poll takes this long. */
+#define BUSY_POLL (100 * PASH_MICROSECOND)
 #define CLOSE_PATIENCE PASH_SECOND
 
 enum {
     POSTS_PER_POLL = 512, /* a program that only posts must still serve its peers */
-    POLLS_PER_CLOCK = 64,
     POLLS_WHILE_CONNECTING = 32,
 };
 
@@ -192,15 +193,18 @@ static bool poll_network(void)
 {
     struct pash_event events[PASH_EVENTS_AT_ONCE];
 
-    if (++pash_links.polls % POLLS_PER_CLOCK == 0)
-        watch_peers(pash_now());
+    const uint64_t began = pash_now();
+    pash_links.polls++;
+    watch_peers(began);
     size_t count = pash_fabric_poll(events);
+    /* A software provider serves RMA in here and reports nothing; a waiter should not doze off. */
+    const bool served = count == 0 && pash_now() - began > BUSY_POLL;
     /* The TCP providers accept one connection a poll, and report none of that work. */
     for (int i = 0; count == 0 && pash_links.connecting && i < POLLS_WHILE_CONNECTING; i++)
         count = pash_fabric_poll(events);
     for (size_t i = 0; i < count; i++)
         handle(&events[i]);
-    bool happened = pash_links_attend() || count > 0;
+    bool happened = pash_links_attend() || count > 0 || served;
     if (pash_transfers_advance()) {
         pash_channels_advance();
         happened = true;
