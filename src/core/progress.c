@@ -13,7 +13,8 @@
 /* A PE that polled this recently is taken to be polling still. */
 #define STILL_POLLING (50 * PASH_MICROSECOND)
 /* The thread often shares the PE's core, so each look costs the PE a few microseconds. */
-#define STAND_ASIDE PASH_MILLISECOND
+#define LONGEST_ASIDE PASH_MILLISECOND
+#define SHORTEST_ASIDE (20 * PASH_MICROSECOND)
 
 #define SHORTEST_SLICE (100 * PASH_MICROSECOND)
 
@@ -84,6 +85,8 @@ static void ask_for_short_slices(void)
 
 static void *serve_peers(void *unused)
 {
+    uint64_t aside = LONGEST_ASIDE;
+    bool stood_aside = false;
     bool stirred = false;
 
     ask_for_short_slices();
@@ -91,11 +94,18 @@ static void *serve_peers(void *unused)
     while (atomic_load(&progress.running)) {
         const uint64_t last_poll = atomic_load(&progress.last_poll);
         if (pash_now() - last_poll < STILL_POLLING) {
-            (void)doze(-1, STAND_ASIDE);
+            (void)doze(-1, aside);
+            aside = pash_min(aside + aside / 4, LONGEST_ASIDE);
+            stood_aside = true;
             continue;
         }
+        const bool happened = pash_transport->progress(false);
+        /* Peers were kept waiting: the program may spin on its memory between short calls. */
+        if (happened && stood_aside)
+            aside = pash_max(aside / 4, SHORTEST_ASIDE);
+        stood_aside = false;
         /* A remote write stirs the descriptor and may end a wait, yet leaves no completion. */
-        if (pash_transport->progress(false) || stirred)
+        if (happened || stirred)
             announce();
         int descriptor = -1;
         const uint64_t duration = pash_transport->prepare_sleep(&descriptor);
