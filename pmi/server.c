@@ -200,9 +200,12 @@ void pash_server_admit(int rank, void (*add)(const char *assignment, void *argum
     free(variables);
 }
 
-void pash_server_stop(void)
+void pash_server_stop(bool job_failed)
 {
-    check(PMIx_server_finalize(), "stop the PMIx server");
+    /* After a client has died while connecting, PMIx 4.2 hangs or crashes in this call. With the
+     * hash store, all that it would release goes with the process. */
+    if (!job_failed)
+        check(PMIx_server_finalize(), "stop the PMIx server");
     pash_scratch_remove(scratch);
 }
 

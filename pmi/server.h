@@ -20,7 +20,7 @@ void pash_server_start(const int *counts, size_t program_count, hwloc_topology_t
 void pash_server_admit(int rank, void (*add)(const char *assignment, void *argument),
                        void *argument);
 
-void pash_server_stop(void);
+void pash_server_stop(bool job_failed);
 
 const char *pash_server_version(void);
 

@@ -19,16 +19,21 @@
     extern __typeof__(p##name) name __attribute__((weak, alias("p" #name))); \
     result p##name parameters
 
+/* For one with an inlined path, whose speed would otherwise depend on where it happens to fall. */
+#define PASH_ALIGNED_ROUTINE(result, name, parameters)                            \
+    extern __typeof__(p##name) p##name __attribute__((aligned(PASH_CACHE_LINE))); \
+    PASH_ROUTINE(result, name, parameters)
+
 /* Defines shmem_X and shmem_ctx_X with one body, in which `ctx` is the context's handle. */
-#define PASH_ROUTINE_PAIR(result, name, parameters, ...)                              \
-    PASH_ROUTINE(result, shmem_##name, parameters)                                    \
-    {                                                                                 \
-        shmem_ctx_t ctx = SHMEM_CTX_DEFAULT;                                          \
-        __VA_ARGS__                                                                   \
-    }                                                                                 \
-    PASH_ROUTINE(result, shmem_ctx_##name, (shmem_ctx_t ctx, PASH_UNWRAP parameters)) \
-    {                                                                                 \
-        __VA_ARGS__                                                                   \
+#define PASH_ROUTINE_PAIR(result, name, parameters, ...)                                      \
+    PASH_ALIGNED_ROUTINE(result, shmem_##name, parameters)                                    \
+    {                                                                                         \
+        shmem_ctx_t ctx = SHMEM_CTX_DEFAULT;                                                  \
+        __VA_ARGS__                                                                           \
+    }                                                                                         \
+    PASH_ALIGNED_ROUTINE(result, shmem_ctx_##name, (shmem_ctx_t ctx, PASH_UNWRAP parameters)) \
+    {                                                                                         \
+        __VA_ARGS__                                                                           \
     }
 #define PASH_UNWRAP(...) __VA_ARGS__
 

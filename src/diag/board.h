@@ -8,7 +8,7 @@
 
 /* A collective call, for the report of a mismatch. */
 struct pash_call_card {
-    char text[200];
+    char text[320];
     struct pash_place place;
 };
 

@@ -89,6 +89,30 @@ static void skips_init(void)
     shmem_finalize();
 }
 
+/* oshrun is held still, so that it finds a greeting from a client that is already dead. */
+static void dies_connecting(void)
+{
+    if (will_be_culprit()) {
+        const pid_t launcher = getppid();
+        pause_for(100);
+        CHECK(kill(launcher, SIGSTOP) == 0);
+        const pid_t client = fork();
+        if (client > 0) {
+            pause_for(200);
+            CHECK(kill(client, SIGKILL) == 0 && waitpid(client, NULL, 0) == client);
+        }
+        if (client != 0) {
+            CHECK(kill(launcher, SIGCONT) == 0);
+            pause_for(200);
+            CHECK(raise(SIGKILL) == 0);
+        }
+    } else {
+        pause_for((long)scenario_number);
+    }
+    shmem_init();
+    shmem_finalize();
+}
+
 static void before_init(void)
 {
     if (will_be_culprit())
@@ -288,11 +312,12 @@ int main(int argc, char **argv)
         SCENARIO(stops),           SCENARIO(bad_pe),          SCENARIO(bad_address),
         SCENARIO(bad_count),       SCENARIO(bad_alignment),   SCENARIO(bad_handle),
         SCENARIO(wild_free),       SCENARIO(free_twice),      SCENARIO(skips_init),
-        SCENARIO(before_init),     SCENARIO(after_finalize),  SCENARIO(own_handler),
-        SCENARIO(chains_handler),  SCENARIO(child_crashes),   SCENARIO(dumps_core),
-        SCENARIO(never_finalize),  SCENARIO(global_exit),     SCENARIO(runs_for_ever),
-        SCENARIO(keeps_talking),   SCENARIO(different_sizes), SCENARIO(too_much_memory),
-        SCENARIO(few_descriptors), SCENARIO(little_memory),   SCENARIO(few_locked_pages)};
+        SCENARIO(dies_connecting), SCENARIO(before_init),     SCENARIO(after_finalize),
+        SCENARIO(own_handler),     SCENARIO(chains_handler),  SCENARIO(child_crashes),
+        SCENARIO(dumps_core),      SCENARIO(never_finalize),  SCENARIO(global_exit),
+        SCENARIO(runs_for_ever),   SCENARIO(keeps_talking),   SCENARIO(different_sizes),
+        SCENARIO(too_much_memory), SCENARIO(few_descriptors), SCENARIO(little_memory),
+        SCENARIO(few_locked_pages)};
     (void)argc;
     return play_scenario(scenarios, COUNT_OF(scenarios), argv);
 }

@@ -351,7 +351,7 @@ int pash_supervise_job(const struct pash_options *options)
     free(counts);
     pash_output_start();
     run(&self);
-    pash_server_stop();
+    pash_server_stop(self.roster.ending);
     finish_output(&self);
     return pash_roster_conclude(&self.roster);
 }
