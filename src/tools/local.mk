@@ -10,6 +10,7 @@ liboshrun_la_SOURCES = pmi/scratch.c pmi/scratch.h pmi/server.c pmi/server.h \
 	src/tools/oshrun/handover.c src/tools/oshrun/handover.h \
 	src/tools/oshrun/hosts.c src/tools/oshrun/hosts.h \
 	src/tools/oshrun/launchers.c src/tools/oshrun/launchers.h \
+	src/tools/oshrun/janitor.c src/tools/oshrun/janitor.h \
 	src/tools/oshrun/links.c src/tools/oshrun/links.h \
 	src/tools/oshrun/options.c src/tools/oshrun/options.h \
 	src/tools/oshrun/output.c src/tools/oshrun/output.h \

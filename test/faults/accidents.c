@@ -89,11 +89,25 @@ static void skips_init(void)
     shmem_finalize();
 }
 
-/* oshrun is held still, so that it finds a greeting from a client that is already dead. */
+/* Under a launcher, the PE's parent is an oshrun whose own parent serves PMIx. */
+static pid_t pmix_server(void)
+{
+    const char *job = getenv("PMIX_NAMESPACE");
+    char text[512];
+    CHECK(job);
+    if (strncmp(job, "oshrun.", strlen("oshrun.")) == 0)
+        return getppid();
+    snprintf(text, sizeof text, "/proc/%d/stat", (int)getppid());
+    FILE *stat = fopen(text, "r");
+    CHECK(stat && fgets(text, sizeof text, stat) && fclose(stat) == 0);
+    return (pid_t)strtol(strrchr(text, ')') + strlen(") S "), NULL, 10);
+}
+
+/* The server is held still, so that it finds a greeting from a client that is already dead. */
 static void dies_connecting(void)
 {
     if (will_be_culprit()) {
-        const pid_t launcher = getppid();
+        const pid_t launcher = pmix_server();
         pause_for(100);
         CHECK(kill(launcher, SIGSTOP) == 0);
         const pid_t client = fork();

@@ -22,13 +22,13 @@ everywhere "a killed PE" ends killed 137 '@ was killed by .*SIGKILL'
 
 # dies_connecting MILLISECONDS: the others connect after that long.
 dies_connecting() {
-    launch -n 3 accidents.c dies_connecting "$1"
+    launch -n "$pes" accidents.c dies_connecting "$1"
     expect_status 137
     expect_stderr 'PE 1 on .* was killed by .*SIGKILL'
     expect_clean
 }
-check "a PE dies while it connects, after the others" dies_connecting 0
-check "a PE dies while it connects, before the others" dies_connecting 350
+everywhere "a PE dies while it connects, after the others" dies_connecting 0
+variant "a PE dies while it connects, before the others" dies_connecting 350
 
 everywhere "a crash" crashes segfault 139 '@ was killed by .*SIGSEGV' \
     '@: note: crashed with SIGSEGV .* at address 0, in or after shmem_my_pe' \

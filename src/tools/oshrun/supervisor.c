@@ -5,6 +5,7 @@
 #include "tools/oshrun/deadline.h"
 #include "tools/oshrun/environment.h"
 #include "tools/oshrun/events.h"
+#include "tools/oshrun/janitor.h"
 #include "tools/oshrun/links.h"
 #include "tools/oshrun/output.h"
 #include "tools/oshrun/process.h"
@@ -240,6 +241,8 @@ static void judge_events(struct supervisor *self)
 
     while (pash_events_take(&event)) {
         pash_roster_apply(&self->roster, &event);
+        if (event.kind == PASH_EVENT_JOINED || (event.kind == PASH_EVENT_EXITED && !event.value))
+            pash_janitor_dismiss();
         if (!has_listener(self)) {
             if (event.kind == PASH_EVENT_NO_REPORT)
                 pash_roster_report(&self->roster, event.value);
@@ -396,6 +399,8 @@ int pash_supervise_pe(const struct pash_options *options)
     self.size = pash_options_size(options);
     self.count = 1;
     find_place(&self);
+    if (has_listener(&self))
+        pash_janitor_start();
     prepare(&self);
     /* This only wakes the loop: it also comes when one thread of the launcher exits. */
     self.launcher = getppid();
