@@ -243,7 +243,7 @@ if full; then
     check "an unfit provider" refused 'PROVIDER=udp; usable here' SHMEM_OFI_PROVIDER=udp traffic.c
     check "a missing device" refused 'DOMAIN=eth9; usable here' SHMEM_OFI_DOMAIN=eth9 traffic.c
     check "too little memory" refused 'BATCH_MEMORY=1024 is too small' SHMEM_OFI_BATCH_MEMORY=1k traffic.c
-    check "hosts with different atomics" hosts_disagree $native 'ATOMICS is native here'
+    check "hosts with different atomics" hosts_disagree $native 'same.*SHMEM_OFI_ATOMICS'
     check "hosts with different buffers" hosts_disagree SHMEM_OFI_BATCH_MEMORY=32k 'same SHMEM_OFI_BATCH_MEMORY'
     for kind in send read atomic; do
         check "an error completion of a $kind names the peer" \
