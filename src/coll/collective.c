@@ -5,18 +5,18 @@
 
 #include <string.h>
 
-/* On one host, beyond this, reading the members' buffers beats copying through cells. */
-enum { MOST_INLINE_ON_HOST = 256 };
+/* On one host, beyond these, reading the members' buffers beats copying to each one's cell. */
+enum { MOST_INLINE_TO_ALL = 2048, ALWAYS_INLINE = 256 };
 
 bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
                          size_t bytes)
 {
     if (forced != PASH_AUTO && forced != PASH_INLINED)
         return false;
-    const size_t most = forced == PASH_AUTO && group->hosts == 1
-                            ? pash_min(group->payload, MOST_INLINE_ON_HOST)
-                            : group->payload;
-    return bytes <= most && blocks <= most && blocks * bytes <= most;
+    if (bytes > group->payload || blocks > group->payload || blocks * bytes > group->payload)
+        return false;
+    return blocks * bytes <= ALWAYS_INLINE || forced == PASH_INLINED || group->hosts > 1 ||
+           blocks * bytes * (size_t)(group->local_count - 1) <= MOST_INLINE_TO_ALL;
 }
 
 /* The quiet was started by whoever started the task. */

@@ -11,7 +11,7 @@ bool pash_fold_group(struct pash_task *task);
 /* The same over this host's members, into their leader's dest. */
 bool pash_fold_host(struct pash_task *task);
 
-/* A long vector is cut into lanes, each with a ring of its own: lane i belongs to every host's
+/* A long vector is cut into lanes, each reduced by itself: lane i belongs to every host's
  * member i, so that the members share the network's work too. */
 struct pash_vector_lane {
     size_t at;
@@ -23,7 +23,7 @@ struct pash_vector_lane pash_lane_of(const struct pash_task *task, int local_ran
 /* Reduces this member's lane over the host, into its own dest. */
 bool pash_fold_lane(struct pash_task *task);
 
-/* For leaders, or a ring's lane owners: replace each one's dest by the reduction of all of them. */
+/* For leaders, or a lane's owners: replace each one's dest by the reduction of all of them. */
 bool pash_reduce_by_doubling(struct pash_task *task);
 bool pash_reduce_by_ring(struct pash_task *task);
 

@@ -9,6 +9,8 @@
 enum {
     /* A ring takes two steps a host, which pays once each step has this much to carry. */
     LEAST_RING_CHUNK_BYTES = 64 * 1024,
+    /* Between two hosts it saves no traffic, only the private copy that doubling makes. */
+    LEAST_PAIR_RING_CHUNK_BYTES = 2 * 1024 * 1024,
     /* A short direct scan has one member exchange messages with all the others. */
     LEAST_DOUBLING_SCAN_HOSTS = 16,
     MOST_DOUBLING_SCAN_BYTES = 8 * 1024,
@@ -118,38 +120,21 @@ static bool reduce_direct(struct pash_task *task)
     PASH_END;
 }
 
-static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_leaders)
-{
-    const struct pash_collective *call = task->call;
-    PASH_BEGIN(&task->outer);
-    PASH_AWAIT(pash_meet_on_host(task));
-    PASH_AWAIT(pash_fold_host(task));
-    PASH_AWAIT(pash_meet_on_host(task));
-    if (task->group->local_rank == 0)
-        PASH_AWAIT(among_leaders(task));
-    PASH_AWAIT(pash_meet_on_host(task));
-    pash_task_get(task, pash_group_local(task->group, 0), call->dest.local, &call->dest, 0,
-                  task->bytes);
-    PASH_AWAIT(pash_transferred(task));
-    PASH_AWAIT(pash_meet_on_host(task));
-    PASH_END;
-}
-
-static bool reduce_doubling(struct pash_task *task)
-{
-    return reduce_in_two_levels(task, pash_reduce_by_doubling);
-}
-
-static bool reduce_in_lanes(struct pash_task *task, int lanes)
+static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_hosts)
 {
     const struct pash_collective *call = task->call;
     const struct pash_group *group = task->group;
+    const int lanes = pash_lane_count(task);
     PASH_BEGIN(&task->outer);
     PASH_AWAIT(pash_meet_on_host(task));
-    if (group->local_rank < lanes) {
+    if (lanes == 1) {
+        PASH_AWAIT(pash_fold_host(task));
+        PASH_AWAIT(pash_meet_on_host(task));
+    } else if (group->local_rank < lanes) {
         PASH_AWAIT(pash_fold_lane(task));
-        PASH_AWAIT(pash_reduce_by_ring(task));
     }
+    if (group->local_rank < lanes)
+        PASH_AWAIT(among_hosts(task));
     PASH_AWAIT(pash_meet_on_host(task));
     for (int owner = 0; owner < lanes; owner++) {
         const struct pash_vector_lane lane = pash_lane_of(task, owner);
@@ -161,11 +146,14 @@ static bool reduce_in_lanes(struct pash_task *task, int lanes)
     PASH_END;
 }
 
+static bool reduce_doubling(struct pash_task *task)
+{
+    return reduce_in_two_levels(task, pash_reduce_by_doubling);
+}
+
 static bool reduce_ring(struct pash_task *task)
 {
-    const int lanes = pash_lane_count(task);
-    return lanes > 1 ? reduce_in_lanes(task, lanes)
-                     : reduce_in_two_levels(task, pash_reduce_by_ring);
+    return reduce_in_two_levels(task, pash_reduce_by_ring);
 }
 
 static pash_step *choose_scan(const struct pash_group *group, size_t bytes)
@@ -194,5 +182,6 @@ pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_
         return reduce_direct;
     if (forced == PASH_RING || forced == PASH_DOUBLING)
         return forced == PASH_RING ? reduce_ring : reduce_doubling;
-    return bytes / (size_t)group->hosts >= LEAST_RING_CHUNK_BYTES ? reduce_ring : reduce_doubling;
+    const size_t least = group->hosts == 2 ? LEAST_PAIR_RING_CHUNK_BYTES : LEAST_RING_CHUNK_BYTES;
+    return bytes / (size_t)group->hosts >= least ? reduce_ring : reduce_doubling;
 }

@@ -1,56 +1,10 @@
-/* Reductions among the leaders of hosts. */
+/* Reductions among the leaders of hosts, or the owners of a lane. */
 #include "coll/fold.h"
 
 #include "core/segment.h"
 #include "core/wait.h"
 
 #include <string.h>
-
-/* The whole vector is exchanged in each of log(hosts) rounds. The running result is private, which
- * leaves dest free for each round's message. As in a meeting, the hosts beyond a power of two go
- * through a partner. */
-bool pash_reduce_by_doubling(struct pash_task *task)
-{
-    const struct pash_collective *call = task->call;
-    const struct pash_group *group = task->group;
-    struct pash_frame *frame = &task->inner;
-    const int host = group->host;
-    const int power = pash_power_below(group->hosts);
-    const int rounds = __builtin_ctz((unsigned)power);
-    const int partner = (host ^ power) < group->hosts ? pash_group_leader(group, host ^ power) : -1;
-    char *const running = pash_workspace(task, task->bytes);
-    char *const landed = call->dest.local;
-#define PEER pash_group_leader(group, host ^ 1 << frame->index)
-    PASH_BEGIN(frame);
-    memcpy(running, landed, task->bytes);
-    if (host >= power) {
-        PASH_AWAIT(pash_signalled(task, partner, pash_ready_bit(rounds)));
-        pash_send(task, partner, &call->dest, 0, running, task->bytes, pash_data_bit(rounds));
-        PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
-    } else {
-        if (partner >= 0) {
-            pash_signal(task, partner, pash_ready_bit(rounds));
-            PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
-            call->kernel(running, running, landed, task->bytes);
-        }
-        for (frame->index = 0; frame->index < rounds; frame->index++) {
-            pash_signal(task, PEER, pash_ready_bit(frame->index));
-            PASH_AWAIT(pash_signalled(task, PEER, pash_ready_bit(frame->index)));
-            pash_send(task, PEER, &call->dest, 0, running, task->bytes,
-                      pash_data_bit(frame->index));
-            PASH_AWAIT(pash_signalled(task, PEER, pash_data_bit(frame->index)));
-            PASH_AWAIT(pash_transferred(task));
-            const bool is_upper = host >> frame->index & 1;
-            call->kernel(frame->index == rounds - 1 ? landed : running, is_upper ? landed : running,
-                         is_upper ? running : landed, task->bytes);
-        }
-        if (partner >= 0)
-            pash_send(task, partner, &call->dest, 0, landed, task->bytes, pash_data_bit(rounds));
-    }
-    PASH_AWAIT(pash_transferred(task));
-    PASH_END;
-#undef PEER
-}
 
 enum {
     MOST_PIECE_BYTES = 512 * 1024,
@@ -73,6 +27,60 @@ struct pash_vector_lane pash_lane_of(const struct pash_task *task, int local_ran
     const size_t from = pash_cut(lines, lanes, (size_t)local_rank) * PASH_CACHE_LINE;
     const size_t to = pash_cut(lines, lanes, (size_t)local_rank + 1) * PASH_CACHE_LINE;
     return (struct pash_vector_lane){from, pash_min(to, task->bytes) - from};
+}
+
+/* Who has this member's lane on another host. */
+static int counterpart(const struct pash_group *group, int host)
+{
+    return pash_group_rank_at(group, group->host_start[host] + group->local_rank);
+}
+
+/* The whole lane is exchanged in each of log(hosts) rounds. The running result is private, which
+ * leaves dest free for each round's message. As in a meeting, the hosts beyond a power of two go
+ * through a partner. */
+bool pash_reduce_by_doubling(struct pash_task *task)
+{
+    const struct pash_collective *call = task->call;
+    const struct pash_group *group = task->group;
+    struct pash_frame *frame = &task->inner;
+    const int host = group->host;
+    const int power = pash_power_below(group->hosts);
+    const int rounds = __builtin_ctz((unsigned)power);
+    const int partner = (host ^ power) < group->hosts ? counterpart(group, host ^ power) : -1;
+    const struct pash_vector_lane lane = pash_lane_of(task, group->local_rank);
+    char *const running = pash_workspace(task, lane.bytes);
+    char *const landed = call->dest.local + lane.at;
+#define PEER counterpart(group, host ^ 1 << frame->index)
+    PASH_BEGIN(frame);
+    memcpy(running, landed, lane.bytes);
+    if (host >= power) {
+        PASH_AWAIT(pash_signalled(task, partner, pash_ready_bit(rounds)));
+        pash_send(task, partner, &call->dest, lane.at, running, lane.bytes, pash_data_bit(rounds));
+        PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
+    } else {
+        if (partner >= 0) {
+            pash_signal(task, partner, pash_ready_bit(rounds));
+            PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
+            call->kernel(running, running, landed, lane.bytes);
+        }
+        for (frame->index = 0; frame->index < rounds; frame->index++) {
+            pash_signal(task, PEER, pash_ready_bit(frame->index));
+            PASH_AWAIT(pash_signalled(task, PEER, pash_ready_bit(frame->index)));
+            pash_send(task, PEER, &call->dest, lane.at, running, lane.bytes,
+                      pash_data_bit(frame->index));
+            PASH_AWAIT(pash_signalled(task, PEER, pash_data_bit(frame->index)));
+            PASH_AWAIT(pash_transferred(task));
+            const bool is_upper = host >> frame->index & 1;
+            call->kernel(frame->index == rounds - 1 ? landed : running, is_upper ? landed : running,
+                         is_upper ? running : landed, lane.bytes);
+        }
+        if (partner >= 0)
+            pash_send(task, partner, &call->dest, lane.at, landed, lane.bytes,
+                      pash_data_bit(rounds));
+    }
+    PASH_AWAIT(pash_transferred(task));
+    PASH_END;
+#undef PEER
 }
 
 /* The rest of the signal word counts what the previous leader has ready to be read. */
@@ -114,8 +122,7 @@ static struct item item_at(const struct pash_task *task, struct ring *ring, size
 
 static int ring_rank(const struct pash_group *group, int distance)
 {
-    const int host = (group->host + group->hosts + distance) % group->hosts;
-    return pash_group_rank_at(group, group->host_start[host] + group->local_rank);
+    return counterpart(group, (group->host + group->hosts + distance) % group->hosts);
 }
 
 static void plan_ring(struct pash_task *task)
