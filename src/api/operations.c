@@ -30,6 +30,8 @@ static void set_ends(struct pash_op *op, void *dest, const void *source, size_t 
     pash_check_buffer(op->kind == PASH_OP_PUT ? "source" : "dest", op->local, op->bytes);
 }
 
+_Static_assert(PASH_QUICK_LEAST_SEGMENT >= PASH_DIRECT_LEAST_SEGMENT, "pash_direct_view needs it");
+
 /* Under the checks or the profile, this stands in for the inlined path. */
 struct quick_call {
     void *view;                /* of the remote end */
@@ -226,18 +228,34 @@ static __attribute__((noinline)) void warm_and_update(const void *dest, uint64_t
 }
 
 /* Every call here is a tail call, so that the profile's path needs no stack frame. */
-void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t handle, size_t size,
-                     enum pash_amo amo)
+PASH_INLINE void tally_and_update(const void *dest, uint64_t operand, int pe, size_t size,
+                                  enum pash_amo amo)
 {
     void *view = NULL;
-    if ((unsigned)pe >= pash_quick.tally_pes || handle != SHMEM_CTX_DEFAULT ||
-        (uintptr_t)dest & (size - 1) ||
+    if ((uintptr_t)dest % size ||
         !pash_direct_view(pash_quick.tally_pes, SHMEM_CTX_DEFAULT, dest, size, pe, &view))
-        update(dest, operand, pe, handle, size, amo);
-    else if (!pash_quick_tally(pe))
+        update(dest, operand, pe, SHMEM_CTX_DEFAULT, size, amo);
+    else if (PASH_UNLIKELY(!pash_quick_tally(pe)))
         warm_and_update(dest, operand, pe, size, amo);
-    else if (amo == PASH_AMO_ADD)
+    else if (PASH_LIKELY(amo == PASH_AMO_ADD))
         pash_apply_amo(view, size, PASH_AMO_ADD, operand, 0, NULL);
     else
         pash_apply_amo(view, size, amo, operand, 0, NULL);
+}
+
+static __attribute__((noinline)) void tally_and_update32(const void *dest, uint64_t operand, int pe,
+                                                         enum pash_amo amo)
+{
+    tally_and_update(dest, operand, pe, sizeof(uint32_t), amo);
+}
+
+void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t handle, size_t size,
+                     enum pash_amo amo)
+{
+    if ((unsigned)pe >= pash_quick.tally_pes || handle != SHMEM_CTX_DEFAULT)
+        update(dest, operand, pe, handle, size, amo);
+    else if (size == sizeof(uint64_t))
+        tally_and_update(dest, operand, pe, sizeof(uint64_t), amo);
+    else
+        tally_and_update32(dest, operand, pe, amo);
 }

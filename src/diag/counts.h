@@ -28,7 +28,7 @@ struct pash_site_counts {
     enum pash_habit habit;
     /* For a hot site whose messages all have one size, else NULL: by PE, the calls that are not in
      * the other figures yet. */
-    uint8_t *tallies;
+    uint16_t *tallies;
     size_t tally_bytes;
 };
 

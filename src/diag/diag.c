@@ -69,7 +69,9 @@ void pash_diag_resume(void)
     struct pash_caller *caller = pash_caller();
 
     pash_stall_set_open(true);
-    if (pash_diag_on && !pash_settings.delay.is_set) {
+    if (pash_diag_on && !pash_settings.delay.is_set &&
+        pash_segments[PASH_SEGMENT_HEAP].size >= PASH_QUICK_LEAST_SEGMENT &&
+        pash_segments[PASH_SEGMENT_STATIC].size >= PASH_QUICK_LEAST_SEGMENT) {
         pash_quick.rma_pes = (unsigned)pash_job.npes;
         pash_quick.atomic_pes = pash_native_atomics ? 0 : pash_quick.rma_pes;
         pash_quick.tally_pes = pash_settings.check ? 0 : pash_quick.atomic_pes;

@@ -8,6 +8,9 @@
 #include "diag/bounds.h"
 #include "diag/counts.h"
 
+/* The way is open only if the heap and the static data each hold this much. */
+#define PASH_QUICK_LEAST_SEGMENT ((size_t)16)
+
 /* As in struct pash_direct; zero closes the way. */
 struct pash_quick {
     unsigned rma_pes;
@@ -53,15 +56,15 @@ PASH_INLINE bool pash_quick_count(struct pash_counts *counts, int pe, size_t byt
  * and calls pash_counts_leave. */
 bool pash_quick_time(struct pash_counts *counts, int pe, size_t bytes);
 
-/* Shorter still, for a loop of atomics: one byte is all that is stored, since the atomic must wait
- * for each store before it. */
+/* Shorter still, for a loop of atomics: one counter is all that is stored, since the atomic must
+ * wait for each store before it. */
 struct pash_hot_site {
     const void *site;
     const char *routine;
-    uint8_t *tallies;
+    uint16_t *tallies;
 };
 
-enum { PASH_HOT_SITES = 4 };
+enum { PASH_HOT_SITES = 4, PASH_FULL_TALLY = 2039 };
 extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_hot_site pash_hot_sites[PASH_HOT_SITES];
 
 PASH_INLINE struct pash_hot_site *pash_hot_site(void)
@@ -74,7 +77,7 @@ PASH_INLINE bool pash_quick_tally(int pe)
 {
     const struct pash_hot_site *hot = pash_hot_site();
     if (PASH_UNLIKELY(hot->site != pash_thread.site || hot->routine != pash_thread.routine ||
-                      hot->tallies[pe] == UINT8_MAX))
+                      hot->tallies[pe] == PASH_FULL_TALLY))
         return false;
     hot->tallies[pe]++;
     return true;
