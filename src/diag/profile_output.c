@@ -4,6 +4,7 @@
 #include "util/settings.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -74,10 +75,16 @@ static void write_page(const struct pash_profile *profile, FILE *out)
 static bool write_file(const struct pash_profile *profile, const char *path,
                        void (*fill)(const struct pash_profile *profile, FILE *out))
 {
-    FILE *out = fopen(path, "we");
+    /* Emptying an old file first makes ext4 write the new one out as it is closed, which is slow.
+     * EINVAL is for what is no regular file. */
+    const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    FILE *out = file < 0 ? NULL : fdopen(file, "w");
+    if (file >= 0 && !out)
+        (void)close(file);
     if (out) {
         fill(profile, out);
-        const bool failed = ferror(out);
+        const bool failed = fflush(out) != 0 || ferror(out) ||
+                            (ftruncate(file, ftello(out)) != 0 && errno != EINVAL);
         if (fclose(out) == 0 && !failed)
             return true;
     }

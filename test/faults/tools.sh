@@ -206,6 +206,7 @@ everywhere "a report on demand" report_on_demand
 profile() {
     local hosts=${pes//[0-9]/}+
     need python3 addr2line
+    seq 100000 >"$1" # a longer file of an earlier run
     passes -n "$pes" "${@:3}"
     python3 "$SUITE/profile.py" "$1" "$2" $((pes)) ${#hosts}
     expect_stderr "^pashmina: +$((pes * 1500)) +$((pes * 12000)) .* shmem_long_g $(at traffic.c get)$"
