@@ -4,6 +4,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -94,8 +95,15 @@ static bool is_connected(void)
 
 void pash_pmi_set_active(bool is_active)
 {
-    active = is_active;
-    (void)pash_link_send(PASH_LINK_ACTIVE, is_active);
+    static pthread_mutex_t order = PTHREAD_MUTEX_INITIALIZER;
+
+    /* A global exit may finalize on another thread while this one is still in shmem_init. */
+    (void)pthread_mutex_lock(&order);
+    if (!is_active || !leaving) {
+        active = is_active;
+        (void)pash_link_send(PASH_LINK_ACTIVE, is_active);
+    }
+    (void)pthread_mutex_unlock(&order);
 }
 
 bool pash_pmi_is_active(void)

@@ -30,6 +30,7 @@ static void set_ends(struct pash_op *op, void *dest, const void *source, size_t 
     pash_check_buffer(op->kind == PASH_OP_PUT ? "source" : "dest", op->local, op->bytes);
 }
 
+/* NOLINTNEXTLINE(misc-redundant-expression): they are equal at present */
 _Static_assert(PASH_QUICK_LEAST_SEGMENT >= PASH_DIRECT_LEAST_SEGMENT, "pash_direct_view needs it");
 
 /* Under the checks or the profile, this stands in for the inlined path. */
