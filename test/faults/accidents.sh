@@ -109,17 +109,29 @@ everywhere "Ctrl-C" launcher_gets INT 130
 variant "the launcher is terminated" launcher_gets TERM 143
 everywhere "the launcher is killed" launcher_gets KILL 137
 
-set_link() { "$HOSTS_RSH" switch ip link set vh2 "$1"; }
-cut_link() { set_link down; }
+cut_link() { "$HOSTS_RSH" switch ip link set vh2 down; }
+
+# The carrier comes back up to 1 s late, and mpirun hangs if its daemon starts without it.
+mend_link() {
+    local try
+    "$HOSTS_RSH" switch ip link set vh2 up
+    for ((try = 0; try < 200; try++)); do
+        [[ $("$HOSTS_RSH" h2 ip -o link show eth0) == *"state UP"* &&
+            $("$HOSTS_RSH" switch bridge link show dev vh2) == *forwarding* ]] && break
+        sleep 0.05
+    done
+    ip neighbour flush all
+    "$HOSTS_RSH" h2 ip neighbour flush all
+}
 
 # What is left on h2 must end by itself, but its launcher may need the link to learn that.
 silence() {
     need_hosts
-    trap 'set_link up' EXIT
+    trap mend_link EXIT
     meddling cut_link SHMEM_PEER_TIMEOUT=2 accidents.c "$1"
     expect_status 1
     expect_stderr 'PE 0 on h1: .*error: PE [12] on h2 has not answered for 2 s; .*SHMEM_PEER_TIMEOUT'
-    set_link up
+    mend_link
     expect_clean
 }
 pes=$two_hosts check "a link is cut under traffic" silence keeps_talking
@@ -133,7 +145,7 @@ silent_host() {
 }
 check "a host goes silent" silent_host
 
-interrupt_link() { set_link down && sleep 1.5 && set_link up && touch 'done'; }
+interrupt_link() { cut_link && sleep 1.5 && mend_link && touch 'done'; }
 outage() {
     meddling interrupt_link accidents.c keeps_talking
     expect_status 0
