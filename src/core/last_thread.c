@@ -84,7 +84,7 @@ static void on_initializer_end(void *unused)
 {
     (void)unused;
     if (getpid() == process)
-        (void)pthread_detach(pash_thread_start("shmem-exit", exit_after_the_last, NULL));
+        (void)pthread_detach(pash_thread_start("pash-exit", exit_after_the_last, NULL));
 }
 
 void pash_helper_threads_begin(void)
