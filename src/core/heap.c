@@ -130,7 +130,9 @@ size_t pash_heap_reserve(size_t offset)
 size_t pash_heap_start(size_t limit)
 {
     pash_extents_init(&blocks, limit);
-    return heap->size = granted = size_to_reach(1);
+    granted = size_to_reach(1);
+    heap->size = granted;
+    return granted;
 }
 
 struct pash_extents *pash_heap_lock(void)
