@@ -15,10 +15,10 @@ struct pash_waiter;
 struct pash_long_wait {
     const struct pash_waiter *waiter; /* NULL if there is none; only to tell waits apart */
     struct pash_thread call;
-    int peer;
     const volatile void *word;
     char condition[80];
     char group[64];
+    int peer;
     unsigned looks; /* at its condition, since somebody last cleared this */
 };
 
