@@ -162,7 +162,13 @@ static void deallocate(void *ptr)
     if (!ptr)
         return;
     const size_t offset = checked_block(ptr).offset;
-    (void)agree_on(&(struct request){.size = 0}, offset);
+    /* Comparing the pointers would make the barrier a quarter slower. */
+    if (pash_settings.check) {
+        (void)agree_on(&(struct request){.size = 0}, offset);
+    } else {
+        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+        pash_team_sync(pash_team_world());
+    }
     release(offset);
 }
 

@@ -7,6 +7,8 @@
 #include "core/rma.h"
 #include "core/segment.h"
 #include "core/wait.h"
+#include "transports/shm/apply.h"
+#include "util/settings.h"
 
 _Static_assert(sizeof(long) == 2 * sizeof(uint32_t), "a lock is two words");
 
@@ -42,9 +44,21 @@ static struct pash_op word_op(int pe, struct pash_address word, enum pash_amo am
                             .operand = operand};
 }
 
-static uint32_t fetch(int pe, struct pash_address word, enum pash_amo amo, uint32_t operand,
-                      uint32_t compare)
+/* A contended lock is a chain of such steps, so a mapped word skips the routing. */
+static uint32_t *mapped_word(int pe, struct pash_address word)
 {
+    if (pash_native_atomics || pash_settings.delay.is_set || word.segment >= PASH_FIXED_SEGMENTS)
+        return NULL;
+    char *base = pash_segments[word.segment].views[pe];
+    return base ? (void *)(base + word.offset) : NULL;
+}
+
+PASH_INLINE uint32_t fetch(int pe, struct pash_address word, enum pash_amo amo, uint32_t operand,
+                           uint32_t compare)
+{
+    uint32_t *mapped = mapped_word(pe, word);
+    if (mapped)
+        return pash_amo32(mapped, amo, operand, compare, true);
     uint32_t old = 0;
     struct pash_op op = word_op(pe, word, amo, operand);
     op.local = &old;
@@ -56,6 +70,11 @@ static uint32_t fetch(int pe, struct pash_address word, enum pash_amo amo, uint3
 /* The other PE waits for these bits before it touches its node again, so we need not. */
 static void mark_node(uint32_t owner, struct pash_address lock, uint32_t bits)
 {
+    uint32_t *mapped = mapped_word((int)owner - 1, node_of(lock));
+    if (mapped) {
+        (void)pash_amo32(mapped, PASH_AMO_ADD, bits, 0, false);
+        return;
+    }
     struct pash_op op = word_op((int)owner - 1, node_of(lock), PASH_AMO_ADD, bits);
     pash_post(pash_internal_ctx, &op);
 }
@@ -84,7 +103,11 @@ static bool claim_node(struct pash_address lock)
 
 static void release_node(struct pash_address lock)
 {
-    (void)fetch(pash_job.pe, node_of(lock), PASH_AMO_SET, 0, 0);
+    uint32_t *mapped = mapped_word(pash_job.pe, node_of(lock));
+    if (mapped)
+        (void)pash_amo32(mapped, PASH_AMO_SET, 0, 0, false);
+    else
+        (void)fetch(pash_job.pe, node_of(lock), PASH_AMO_SET, 0, 0);
 }
 
 bool pash_lock_set(struct pash_address lock, bool threaded)

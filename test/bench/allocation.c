@@ -38,6 +38,15 @@ static void replace_blocks(long count)
     }
 }
 
+static void add_and_free(long count)
+{
+    for (long i = 0; i < count; i++) {
+        void *const block = shmem_malloc(BLOCK_BYTES);
+        mistakes += (char *)block <= (char *)blocks[live - 1];
+        shmem_free(block);
+    }
+}
+
 static bool no_mistakes(long count)
 {
     return count > 0 && mistakes == 0;
@@ -46,5 +55,7 @@ static bool no_mistakes(long count)
 const struct bench_kernel bench_kernels[] = {
     {.name = "few-blocks", keep_few, replace_blocks, no_mistakes},
     {.name = "many-blocks", keep_many, replace_blocks, no_mistakes},
+    {.name = "new-after-few", keep_few, add_and_free, no_mistakes},
+    {.name = "new-after-many", keep_many, add_and_free, no_mistakes},
     {.name = NULL},
 };
