@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) \
 	$(FABRIC_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(TUNING_CFLAGS) $(WARNING_CFLAGS)
 
 bin_PROGRAMS =
 check_PROGRAMS =

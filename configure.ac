@@ -40,6 +40,15 @@ AS_IF([test "$enable_werror" = yes],
   [WARNING_CFLAGS="$WARNING_CFLAGS -Werror -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings"])
 AC_SUBST([WARNING_CFLAGS])
 
+# GCC would end the inlined path to static data with a jump into the heap's, a fifth of its cost.
+AC_MSG_CHECKING([whether $CC takes -fno-crossjumping])
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Werror -fno-crossjumping"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unused;])],
+  [TUNING_CFLAGS=-fno-crossjumping; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+CFLAGS=$saved_CFLAGS
+AC_SUBST([TUNING_CFLAGS])
+
 PASH_LANGUAGES
 
 AC_CONFIG_FILES([Makefile])

@@ -30,6 +30,16 @@ PASH_INLINE bool pash_direct_holds(const struct pash_segment *segment, const vol
     return *offset <= atomic_load_explicit(&segment->size, memory_order_relaxed) - bytes;
 }
 
+PASH_INLINE bool pash_direct_mapped(const struct pash_segment *segment, size_t offset, int pe,
+                                    void **view)
+{
+    char *base = segment->views[(unsigned)pe];
+    if (PASH_UNLIKELY(!base))
+        return false;
+    *view = base + offset;
+    return true;
+}
+
 /* Sets *view to the PE's copy of the range, if that is mapped here. */
 PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
                                   const volatile void *address, size_t bytes, int pe, void **view)
@@ -45,15 +55,11 @@ PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
     const struct pash_segment *heap = &pash_segments[PASH_SEGMENT_HEAP];
     const struct pash_segment *globals = &pash_segments[PASH_SEGMENT_STATIC];
     size_t offset = 0;
-    char *base = NULL;
-    if (PASH_LIKELY(pash_direct_holds(heap, address, bytes, &offset)))
-        base = heap->views[(unsigned)pe];
-    else if (PASH_LIKELY(pash_direct_holds(globals, address, bytes, &offset)))
-        base = globals->views[(unsigned)pe];
-    if (PASH_UNLIKELY(!base))
-        return false;
-    *view = base + offset;
-    return true;
+    /* Both are hot, and each ends for itself, so that neither jumps back to the other's tail. */
+    if (__builtin_expect_with_probability(pash_direct_holds(heap, address, bytes, &offset), 1, 0.6))
+        return pash_direct_mapped(heap, offset, pe, view);
+    return PASH_LIKELY(pash_direct_holds(globals, address, bytes, &offset)) &&
+           pash_direct_mapped(globals, offset, pe, view);
 }
 
 PASH_INLINE bool pash_direct_bytes(shmem_ctx_t handle, const void *address, size_t bytes, int pe,
