@@ -40,7 +40,7 @@ AS_IF([test "$enable_werror" = yes],
   [WARNING_CFLAGS="$WARNING_CFLAGS -Werror -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings"])
 AC_SUBST([WARNING_CFLAGS])
 
-# GCC would end the inlined path to static data with a jump into the heap's, a fifth of its cost.
+# GCC would end the inlined path to static data with a jump back into the heap's.
 AC_MSG_CHECKING([whether $CC takes -fno-crossjumping])
 saved_CFLAGS=$CFLAGS
 CFLAGS="$CFLAGS -Werror -fno-crossjumping"
