@@ -199,6 +199,10 @@ launchers_are_chosen_in_order() {
     run env PATH="$PWD/bin" "$OSHRUN" --host a,b true
     expect_status 1
     expect_stderr 'prterun failed with status 1'
+    ln -sf /bin/true bin/prterun
+    run env PATH="$PWD/bin" "$OSHRUN" --host a,b true
+    expect_status 1
+    expect_stderr 'prterun ended with status 0, but only 0 of the 2 PEs'
 }
 
 printed_command_runs() {

@@ -187,14 +187,22 @@ static void reap(struct watcher *self)
         }
 }
 
-/* Unless every PE was seen to end well, the launcher's own failure is the job's. */
+/* Unless every PE was seen to end well, the job has failed. mpirun can give up with status 0. */
 static void judge_launcher(struct watcher *self)
 {
     const int status = self->wait_status;
     char reason[512];
 
-    if (status == 0 || self->roster.exited == self->roster.size)
+    if (self->roster.exited == self->roster.size)
         return;
+    if (status == 0) {
+        (void)snprintf(reason, sizeof reason,
+                       "%s ended with status 0, but only %d of the %d PEs were seen to exit; "
+                       "--dry-run prints its command",
+                       self->launcher.path, self->roster.exited, self->roster.size);
+        pash_roster_end(&self->roster, EXIT_FAILURE, reason);
+        return;
+    }
     if (WIFSIGNALED(status))
         (void)snprintf(reason, sizeof reason, "%s was killed by %s", self->launcher.path,
                        pash_signal_text(WTERMSIG(status)));
