@@ -197,6 +197,17 @@ no_descriptors() {
     expect_stderr 'PE 0 on h1: .*error: .*ulimit -n'
 }
 
+# congestion_control WAY EXPECTED [VAR=VALUE...], on hosts whose default is BBR.
+congestion_control() {
+    local host setting=/proc/sys/net/ipv4/tcp_congestion_control
+    need_hosts
+    for host in h1 h2; do
+        [[ $("$HOSTS_RSH" $host cat $setting) == bbr ]] ||
+            "$HOSTS_RSH" $host "echo bbr >$setting" || skip "BBR cannot be chosen here"
+    done
+    over "$1" 1+1 "${@:3}" congestion.c "$2"
+}
+
 # The harness's suppressions would hide what libfabric leaks.
 leak_checker_is_content() {
     local program
@@ -227,6 +238,8 @@ if sanitized && ! full; then exit; fi
 
 check "plain loops are batched unless that is turned off" plain_loops_are_batched
 check "bulk data goes by RMA" bulk_data_goes_by_rma
+check "BBR is replaced on the provider's sockets alone" congestion_control default reno
+check "BBR is kept on request" congestion_control default bbr SHMEM_OFI_CONGESTION=system
 check "a missing provider" refused 'PROVIDER=warp; usable here.*sockets \(eth0' SHMEM_OFI_PROVIDER=warp traffic.c
 check "a missing library" refused 'cannot load libfabric.*SHMEM_OFI_LIBRARY' SHMEM_OFI_LIBRARY=/no/such.so traffic.c
 check "native atomics on a provider without them" native_needs_atomics
@@ -251,5 +264,6 @@ if full; then
     done
     for way in 'tcp;ofi_rxm' sockets tcp@2; do
         check "a short outage loses nothing over $way" short_outage "$way"
+        [[ $way == sockets ]] || check "BBR is replaced over $way" congestion_control "$way" reno
     done
 fi

@@ -1,5 +1,6 @@
 #include "transports/ofi/fabric.h"
 
+#include "transports/ofi/congestion.h"
 #include "transports/ofi/providers.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -139,6 +140,15 @@ static void read_traits(const struct fi_info *info)
         pash_min(streams ? 32 * PASH_KIB : 16 * PASH_KIB, pash_fabric.largest_transfer);
 }
 
+static void choose_congestion_control(void)
+{
+    _Alignas(max_align_t) char name[PASH_TRANSPORT_ADDRESS_MAX] = {0};
+    size_t size = sizeof name;
+
+    pash_fabric_name(name, &size);
+    pash_congestion_open(name);
+}
+
 void pash_fabric_open(int npes, int local_rank)
 {
     struct fi_av_attr table = {.type = FI_AV_TABLE, .count = (size_t)npes};
@@ -173,6 +183,8 @@ void pash_fabric_open(int npes, int local_rank)
 
     if (pash_fabric.native_atomics)
         check_atomics();
+    if (pash_fabric.uses_sockets && pash_settings.ofi_congestion == PASH_CONGESTION_AUTO)
+        choose_congestion_control();
     pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s wait descriptor",
                FI_MAJOR(pash_libfabric.version), FI_MINOR(pash_libfabric.version),
                pash_fabric.provider, pash_fabric.domain, (unsigned)ofi.mr_mode,
@@ -204,6 +216,7 @@ void pash_fabric_close(void)
     close_object(&ofi.domain->fid, "the domain");
     close_object(&ofi.fabric->fid, "the fabric");
     pash_libfabric.freeinfo(ofi.info);
+    pash_congestion_close();
     memset(&ofi, 0, sizeof ofi);
     pash_fabric.provider = pash_fabric.domain = "closed";
 }
@@ -222,6 +235,7 @@ fi_addr_t pash_fabric_insert(const void *name, int pe)
                    "a network that all hosts share",
                    pash_fabric.provider, pash_fabric.domain, pe,
                    pash_fabric_strerror(inserted < 0 ? -inserted : FI_EADDRNOTAVAIL));
+    pash_congestion_add_peer(name);
     return address;
 }
 

@@ -77,12 +77,18 @@ void pash_link_fail(struct pash_link *link, int error)
     pash_links.has_failure = true;
 }
 
+static void note_connected(struct pash_link *link)
+{
+    pash_links.connections += !link->connected;
+    link->connected = true;
+}
+
 bool pash_link_accepted(struct pash_link *link, int error)
 {
     switch (error) {
     case 0:
         link->refusal = 0;
-        link->connected = true;
+        note_connected(link);
         return true;
     case FI_EAGAIN:
         break;
@@ -406,7 +412,7 @@ void pash_links_receive(const struct pash_header *header, size_t bytes)
         header->applied > link->sealed)
         reject(link, "a malformed message (a bad header)");
 
-    link->connected = true;
+    note_connected(link);
     pash_links.counters.received++;
     if (header->applied > link->acknowledged)
         link->acknowledged = header->applied;

@@ -57,6 +57,7 @@ struct pash_links {
     struct pash_peer_directory directory;
     int pe;
     int npes;
+    unsigned connections;
     uint64_t polls;
     uint64_t rounds;  /* of the progress thread */
     bool connecting;  /* a link has messages that wait for its connection */

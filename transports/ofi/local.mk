@@ -4,6 +4,7 @@ libtransports_la_SOURCES += \
 	transports/ofi/batch.c transports/ofi/batch.h \
 	transports/ofi/buffers.c transports/ofi/buffers.h \
 	transports/ofi/channel.c transports/ofi/channel.h \
+	transports/ofi/congestion.c transports/ofi/congestion.h \
 	transports/ofi/fabric.c transports/ofi/fabric.h \
 	transports/ofi/library.c transports/ofi/library.h \
 	transports/ofi/link.c transports/ofi/link.h \

@@ -1,4 +1,5 @@
 /* The transport's entry points. One lock covers everything below them, libfabric included. */
+#include "transports/ofi/congestion.h"
 #include "transports/ofi/pace.h"
 #include "transports/ofi/transfer.h"
 #include "transports/ofi/windows.h"
@@ -210,6 +211,7 @@ static bool poll_network(void)
         happened = true;
     }
     pash_buffers_post_receives();
+    pash_congestion_review(pash_links.connections, began);
     state.stirred |= happened;
     return happened;
 }

@@ -1,0 +1,132 @@
+#include "transports/ofi/congestion.h"
+
+#include "util/clock.h"
+#include "util/compiler.h"
+#include "util/error.h"
+
+#include <dirent.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A search takes longer with each peer, so it rests for this many times as long as it ran. */
+enum { REST = 20 };
+
+union ip_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static struct {
+    bool replacing;
+    union ip_address own;
+    union ip_address *peers;
+    size_t peer_count;
+    unsigned reviewed;
+    uint64_t next_search;
+} congestion;
+
+static union ip_address address_of(const void *name)
+{
+    union ip_address address = {0};
+    memcpy(&address, name, sizeof address.any.sa_family);
+    if (address.any.sa_family == AF_INET || address.any.sa_family == AF_INET6)
+        memcpy(&address, name,
+               address.any.sa_family == AF_INET ? sizeof address.v4 : sizeof address.v6);
+    return address;
+}
+
+static bool are_same(const union ip_address *a, const union ip_address *b)
+{
+    if (a->any.sa_family != b->any.sa_family)
+        return false;
+    if (a->any.sa_family == AF_INET)
+        return a->v4.sin_port == b->v4.sin_port && a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
+    return a->any.sa_family == AF_INET6 && a->v6.sin6_port == b->v6.sin6_port &&
+           IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
+}
+
+/* The listener and what it has accepted have the endpoint's address; the rest lead to a peer's. */
+static bool is_endpoints(int socket)
+{
+    union ip_address address = {0};
+    socklen_t size = sizeof address;
+
+    if (getsockname(socket, &address.any, &size) == 0 && are_same(&address, &congestion.own))
+        return true;
+    size = sizeof address;
+    if (getpeername(socket, &address.any, &size) != 0)
+        return false;
+    for (size_t i = 0; i < congestion.peer_count; i++)
+        if (are_same(&address, &congestion.peers[i]))
+            return true;
+    return false;
+}
+
+static bool uses_bbr(int socket)
+{
+    char name[16] = "";
+    socklen_t size = sizeof name;
+    return getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &size) == 0 &&
+           strncmp(name, "bbr", strlen("bbr")) == 0;
+}
+
+/* Every user may choose Reno (see tcp(7)), and on a short path it opens its window sooner than
+ * CUBIC does. */
+static bool choose_reno(int socket)
+{
+    return setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno" - 1) == 0;
+}
+
+static void search(void)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+    if (!descriptors)
+        return;
+    for (const struct dirent *entry; (entry = readdir(descriptors));) {
+        char *end = NULL;
+        const int descriptor = (int)strtol(entry->d_name, &end, 10);
+        if (!*end && uses_bbr(descriptor) && is_endpoints(descriptor) && choose_reno(descriptor))
+            congestion.replacing = true;
+    }
+    (void)closedir(descriptors);
+}
+
+void pash_congestion_open(const void *own_name)
+{
+    congestion.own = address_of(own_name);
+    search();
+    if (congestion.replacing)
+        pash_debug("TCP connections use Reno in place of BBR");
+}
+
+void pash_congestion_add_peer(const void *name)
+{
+    if (!congestion.replacing)
+        return;
+    union ip_address *grown =
+        realloc(congestion.peers, (congestion.peer_count + 1) * sizeof *grown);
+    if (grown) {
+        congestion.peers = grown;
+        congestion.peers[congestion.peer_count++] = address_of(name);
+    }
+}
+
+void pash_congestion_close(void)
+{
+    free(congestion.peers);
+    memset(&congestion, 0, sizeof congestion);
+}
+
+void pash_congestion_review(unsigned connections, uint64_t now)
+{
+    if (!congestion.replacing || connections == congestion.reviewed || now < congestion.next_search)
+        return;
+    const uint64_t began = pash_now();
+    congestion.reviewed = connections;
+    search();
+    congestion.next_search = began + REST * (pash_now() - began);
+}
