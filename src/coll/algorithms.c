@@ -32,12 +32,13 @@ static const struct key {
     KEY(alltoall, ALGORITHM, "auto|inline|direct|packed|bruck"),
     KEY(gather, ALGORITHM, "auto|inline|direct"),
     KEY(kernels, INSTRUCTIONS, "portable|avx2|avx512"),
+    KEY(lanes, NUMBER, "a whole number from 1 to 4096"),
     KEY(host_size, NUMBER, "a whole number from 1 to 4096"),
     KEY(host_cycle, NUMBER, "a whole number from 1 to 4096"),
 #undef KEY
 };
 
-enum { MOST_PRETENDED = 4096 };
+enum { LARGEST_NUMBER = 4096 };
 
 static bool is_word(const char *word, const char *text, size_t length)
 {
@@ -70,7 +71,7 @@ static bool store_value(const struct key *key, const char *text, size_t length, 
         char *end = NULL;
         const long number = strtol(text, &end, 10);
         *(int *)field = (int)number;
-        return end == text + length && number >= 1 && number <= MOST_PRETENDED;
+        return end == text + length && number >= 1 && number <= LARGEST_NUMBER;
     }
     if (!is_among(key->values, text, length))
         return false;
@@ -101,7 +102,7 @@ static bool parse_item(const char *item, size_t length, struct pash_algorithms *
     (void)snprintf(
         problem, problem_size,
         "\"%.*s\" is not valid; write NAME=VALUE, where NAME is sync, broadcast, reduce, "
-        "collect, alltoall, gather, kernels, host_size or host_cycle",
+        "collect, alltoall, gather, kernels, lanes, host_size or host_cycle",
         (int)length, item);
     return false;
 }

@@ -28,6 +28,7 @@ struct pash_algorithms {
     enum pash_algorithm alltoall;
     enum pash_algorithm gather; /* and scatter */
     enum pash_instructions kernels;
+    int lanes; /* the most for a reduction across hosts; 0 to choose */
     /* Treat each host as several: runs of `host_size` PEs, or `host_cycle` dealt in turn. */
     int host_size;
     int host_cycle;

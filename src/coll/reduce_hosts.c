@@ -1,6 +1,7 @@
 /* Reductions among the leaders of hosts, or the owners of a lane. */
 #include "coll/fold.h"
 
+#include "core/job.h"
 #include "core/segment.h"
 #include "core/wait.h"
 
@@ -16,7 +17,10 @@ enum {
 int pash_lane_count(const struct pash_task *task)
 {
     const size_t worthwhile = task->bytes / (size_t)task->group->hosts / LEAST_LANE_CHUNK_BYTES;
-    const size_t possible = pash_min((size_t)task->group->least_local, MOST_LANES);
+    /* Without cores for them, more lanes are only more messages. */
+    const size_t automatic = pash_job.any_crowded ? 1 : MOST_LANES;
+    const size_t most = pash_algorithms.lanes ? (size_t)pash_algorithms.lanes : automatic;
+    const size_t possible = pash_min((size_t)task->group->least_local, most);
     return (int)pash_max(pash_min(worthwhile, possible), 1);
 }
 

@@ -108,7 +108,10 @@ static void add_to_machine(struct machine *machine, int pes, const cpu_set_t *co
 /* Takes one entry a host. */
 static void find_crowding(struct pash_directory *directory, struct machine *hosts)
 {
-    const uint64_t own = hosts[directory->peers[pash_job.pe].host].id;
+    const int own_host = directory->peers[pash_job.pe].host;
+    const uint64_t own = hosts[own_host].id;
+    for (int i = 0; i < own_host; i++)
+        directory->seating.earlier_pes += hosts[i].id == own ? hosts[i].pes : 0;
     qsort(hosts, (size_t)directory->hosts, sizeof *hosts, by_id);
     for (int i = 0; i < directory->hosts; i++) {
         if (i > 0 && hosts[i].id == hosts[i - 1].id)
@@ -117,8 +120,10 @@ static void find_crowding(struct pash_directory *directory, struct machine *host
             continue;
         const int cores = CPU_COUNT(&hosts[i].cores);
         directory->any_crowded |= hosts[i].pes > cores;
-        if (hosts[i].id == own)
-            directory->pes_per_core = (unsigned)((hosts[i].pes + cores - 1) / cores);
+        if (hosts[i].id != own)
+            continue;
+        directory->seating.cores = cores;
+        directory->seating.pes = hosts[i].pes;
     }
 }
 
@@ -171,8 +176,8 @@ const struct pash_directory *pash_directory_open(int descriptor)
     pash_job.host = directory->peers[pash_job.pe].host;
     pash_job.hosts = directory->hosts;
     pash_job.host_leaders = leaders_in(directory);
-    pash_job.pes_per_core = directory->pes_per_core;
-    pash_job.crowded = directory->pes_per_core > 1;
+    pash_job.pes_per_core = (unsigned)((directory->seating.pes - 1) / directory->seating.cores + 1);
+    pash_job.crowded = pash_job.pes_per_core > 1;
     pash_job.any_crowded = directory->any_crowded;
     pash_job.one_image = directory->one_image;
     return directory;

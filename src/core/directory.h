@@ -3,6 +3,7 @@
 #ifndef PASH_CORE_DIRECTORY_H
 #define PASH_CORE_DIRECTORY_H
 
+#include "core/home_core.h"
 #include "core/job.h"
 #include "transports/transport.h"
 
@@ -33,7 +34,7 @@ struct pash_directory {
     uint64_t job_token;
     size_t heap_limit;
     int hosts;
-    unsigned pes_per_core;
+    struct pash_seating seating;
     bool any_crowded;
     bool one_image;
     struct pash_peer peers[]; /* then the contacts, then the hosts' leaders */

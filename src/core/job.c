@@ -4,6 +4,7 @@
 #include "core/directory.h"
 #include "core/global_exit.h"
 #include "core/heap.h"
+#include "core/home_core.h"
 #include "core/liveness.h"
 #include "core/memory_file.h"
 #include "core/progress.h"
@@ -198,6 +199,8 @@ void pash_job_start(uintptr_t world_team)
     pash_global_exit_start();
     pash_liveness_start();
     pash_service_start();
+    if (pash_job.crowded && pash_settings.wait == PASH_WAIT_AUTO)
+        pash_home_core_choose(&start_up.directory->seating);
     pash_debug("%d hosts; the heap may grow to %zu bytes; PEs %s cores", pash_job.hosts,
                start_up.directory->heap_limit, pash_job.crowded ? "outnumber" : "have enough");
 }

@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	src/core/executable.c src/core/executable.h \
 	src/core/global_exit.c src/core/global_exit.h \
 	src/core/heap.c src/core/heap.h \
+	src/core/home_core.c src/core/home_core.h \
 	src/core/job.c src/core/job.h \
 	src/core/last_thread.c src/core/last_thread.h \
 	src/core/leave.c src/core/leave.h \

@@ -1,5 +1,6 @@
 #include "core/wait.h"
 
+#include "core/home_core.h"
 #include "core/job.h"
 #include "core/leave.h"
 #include "core/liveness.h"
@@ -57,13 +58,20 @@ static void insist_on_peer(struct pash_waiter *waiter, uint64_t now)
     waiter->departed = waiter->how_left ? peer + 1 : 0;
 }
 
+/* A neighbour that shares this core usually needs only one turn, which a poll would lengthen. */
+static bool skips_poll(const struct pash_waiter *waiter)
+{
+    return !waiter->next_probe && waiter->peer != PASH_NO_PEER && yields_at_once() &&
+           pash_is_neighbour(waiter->peer);
+}
+
 void pash_wait_step(struct pash_waiter *waiter)
 {
     if (PASH_UNLIKELY(atomic_load_explicit(&timing, memory_order_relaxed)) && !timed_since) {
         timed_since = pash_now();
         waiter->timed = true;
     }
-    if (pash_transport && pash_progress()) {
+    if (pash_transport && !skips_poll(waiter) && pash_progress()) {
         waiter->steps = 0;
         waiter->began = 0;
         return;
@@ -82,6 +90,7 @@ void pash_wait_step(struct pash_waiter *waiter)
     if (!waiter->next_probe)
         waiter->next_probe = now + PROBE_INTERVAL;
     if (now - waiter->began < YIELD_TIME) {
+        pash_home_core_return(now);
         (void)sched_yield();
         return;
     }

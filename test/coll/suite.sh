@@ -8,9 +8,9 @@ use_hosts 32
 forced=(
     "sync=flat,broadcast=inline,reduce=inline,collect=inline,alltoall=inline,gather=inline"
     "sync=tree,broadcast=direct,reduce=direct,collect=direct,alltoall=direct,gather=direct"
-    "sync=binary,broadcast=tree,reduce=doubling,collect=doubling,alltoall=packed,kernels=portable"
-    "broadcast=binary,reduce=ring,alltoall=bruck"
-    "broadcast=chain,reduce=ring,collect=doubling,alltoall=packed"
+    "sync=binary,broadcast=tree,reduce=doubling,collect=doubling,alltoall=packed,kernels=portable,lanes=8"
+    "broadcast=binary,reduce=ring,alltoall=bruck,lanes=8"
+    "broadcast=chain,reduce=ring,collect=doubling,alltoall=packed,lanes=1"
 )
 counts=(1 2 3 4 5 6 7 8 9 16)
 
@@ -43,6 +43,11 @@ messages_a_barrier() {
     ((many - few == 20 * $3)) || fail "20 barriers took $((many - few)) messages, not $((20 * $3))"
 }
 
+crowded_pes_spread() {
+    (($(nproc) > 1 && $(nproc) <= 64)) || skip "it needs from 2 to 64 cores"
+    passes -n $((2 * $(nproc))) home_core.c
+}
+
 is_refused() {
     launch -n 3 "${@:3}" misuse.c "$1"
     expect_failure
@@ -64,9 +69,9 @@ model() {
 check "automatic choices on one host" sweep 16 "" 16384 "${counts[*]}"
 check "automatic choices on one host, large" sweep 3 "" 4194304 "2 3"
 check "automatic choices across hosts" sweep 3+1+2 "" 1048576 6
-check "rings in lanes, on uneven hosts" sweep 8 host_cycle=3 524288 8
-check "doubling in lanes, on uneven hosts" sweep 8 host_size=3,reduce=doubling 524288 8
-check "doubling in lanes, delayed" sweep 5 host_size=3 262144 5 SHMEM_DELAY=6
+check "rings in lanes, on uneven hosts" sweep 8 host_cycle=3,lanes=8 524288 8
+check "doubling in lanes, on uneven hosts" sweep 8 host_size=3,reduce=doubling,lanes=8 524288 8
+check "doubling in lanes, delayed" sweep 5 host_size=3,lanes=8 262144 5 SHMEM_DELAY=6
 check "static data that is not shared" sweep 2+1 "" 65536 "2 3" SHMEM_SHARE_STATIC=0
 for algorithms in "${forced[@]}"; do
     bytes=1048576
@@ -110,6 +115,7 @@ check "the same bits by a ring" same_bits host_cycle=3,reduce=ring
 check "the same bits in cells" same_bits host_size=3
 
 check "barriers on one host" passes -n 5 barriers.c 2000
+check "crowded PEs spread over the cores" crowded_pes_spread
 check "barriers, delayed" passes -n 5 SHMEM_ALGORITHMS=host_size=2 SHMEM_DELAY=1 barriers.c 100
 check "a barrier of 2 hosts is 1 message a leader" messages_a_barrier 2+2 "" 1
 check "a barrier of 6 hosts is 3 messages a leader" messages_a_barrier 12 host_size=2 3
