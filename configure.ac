@@ -40,12 +40,15 @@ AS_IF([test "$enable_werror" = yes],
   [WARNING_CFLAGS="$WARNING_CFLAGS -Werror -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings"])
 AC_SUBST([WARNING_CFLAGS])
 
-# GCC would end the inlined path to static data with a jump back into the heap's.
-AC_MSG_CHECKING([whether $CC takes -fno-crossjumping])
+# GCC would end the inlined path to static data with a jump back into the heap's. It would also
+# load two words that were just stored as one vector, which waits for every earlier store.
 saved_CFLAGS=$CFLAGS
-CFLAGS="$CFLAGS -Werror -fno-crossjumping"
-AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unused;])],
-  [TUNING_CFLAGS=-fno-crossjumping; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+for flag in -fno-crossjumping -fno-tree-slp-vectorize; do
+  AC_MSG_CHECKING([whether $CC takes $flag])
+  CFLAGS="$saved_CFLAGS -Werror $flag"
+  AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unused;])],
+    [TUNING_CFLAGS="$TUNING_CFLAGS $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+done
 CFLAGS=$saved_CFLAGS
 AC_SUBST([TUNING_CFLAGS])
 

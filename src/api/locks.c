@@ -1,11 +1,11 @@
 /* Distributed locks. */
 #include "api/arguments.h"
+#include "api/direct.h"
 #include "api/untyped.h"
 #include "core/lock.h"
-#include "core/rma.h"
 #include "core/wait.h"
 
-static struct pash_address checked_lock(volatile long *lock)
+static struct pash_address checked_slowly(volatile long *lock)
 {
     const struct pash_address address = pash_checked_word("lock", lock, sizeof *lock);
     pash_check_segment_on(address, pash_lock_home(address));
@@ -13,10 +13,20 @@ static struct pash_address checked_lock(volatile long *lock)
     return address;
 }
 
+PASH_INLINE struct pash_address checked_lock(volatile long *lock)
+{
+    size_t offset = 0;
+    if (pash_direct.atomic_pes && pash_job.one_image && (uintptr_t)lock % sizeof *lock == 0)
+        for (uint64_t segment = PASH_SEGMENT_HEAP; segment <= PASH_SEGMENT_STATIC; segment++)
+            if (pash_direct_holds(&pash_segments[segment], lock, sizeof *lock, &offset))
+                return (struct pash_address){segment, offset};
+    return checked_slowly(lock);
+}
+
 PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    if (!pash_lock_set(checked_lock(lock), pash_threads_requested))
+    if (!pash_lock_set(checked_lock(lock), lock, pash_threads_requested))
         pash_fatal("this PE already holds the lock %p, or it did not start as 0; locks are not "
                    "re-entrant, so clear it first",
                    (void *)lock);
@@ -25,7 +35,7 @@ PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
 PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    if (pash_lock_try(checked_lock(lock)))
+    if (pash_lock_try(checked_lock(lock), lock, pash_threads_requested))
         return 0;
     pash_poll();
     return 1;
@@ -34,9 +44,7 @@ PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
 PASH_ROUTINE(void, shmem_clear_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    const struct pash_address address = checked_lock(lock);
-    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
-    if (!pash_lock_clear(address))
+    if (!pash_lock_clear(checked_lock(lock), lock))
         pash_fatal("this PE does not hold the lock %p; only the PE that set a lock may clear it",
                    (void *)lock);
 }

@@ -8,13 +8,28 @@
 #include "core/segment.h"
 #include "core/wait.h"
 #include "transports/shm/apply.h"
-#include "util/settings.h"
 
 _Static_assert(sizeof(long) == 2 * sizeof(uint32_t), "a lock is two words");
 
 #define IN_USE (UINT32_C(1) << 31) /* one of this PE's threads holds or awaits the lock */
 #define GRANTED (UINT32_C(1) << 30)
-#define SUCCESSOR (GRANTED - 1)
+/* Those two have a byte to themselves, which one store can set while a successor is added. */
+enum { FLAGS_SHIFT = 24, FLAGS_BYTE = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 3 : 0 };
+#define SUCCESSOR ((UINT32_C(1) << FLAGS_SHIFT) - 1)
+
+enum half { TAIL = 0, NODE = sizeof(uint32_t) };
+
+/* A contended lock is a chain of short steps, so what they share is worked out once. */
+struct lock {
+    struct pash_address address;
+    volatile long *word;
+    char *const *views;
+};
+
+PASH_INLINE struct lock lock_at(struct pash_address address, volatile long *word)
+{
+    return (struct lock){address, word, pash_atomic_views(address.segment)};
+}
 
 static uint32_t me(void)
 {
@@ -25,130 +40,155 @@ static uint32_t me(void)
 int pash_lock_home(struct pash_address lock)
 {
     return pash_job.one_image && lock.segment < PASH_FIXED_SEGMENTS
-               ? (int)(lock.offset / sizeof(long) % (size_t)pash_job.npes)
+               ? (int)((uint32_t)(lock.offset / sizeof(long)) % (uint32_t)pash_job.npes)
                : pash_segment_first_pe(lock.segment);
 }
 
-static struct pash_address node_of(struct pash_address lock)
+PASH_INLINE uint32_t *mapped(const struct lock *lock, int pe, enum half half)
 {
-    return pash_address_add(lock, sizeof(uint32_t));
+    char *base = lock->views ? lock->views[pe] : NULL;
+    return base ? (void *)(base + lock->address.offset + half) : NULL;
 }
 
-static struct pash_op word_op(int pe, struct pash_address word, enum pash_amo amo, uint32_t operand)
+static __attribute__((noinline)) uint32_t post_and_fetch(int pe, struct pash_address word,
+                                                         enum pash_amo amo, uint32_t operand,
+                                                         uint32_t compare)
 {
-    return (struct pash_op){.kind = PASH_OP_ATOMIC,
-                            .amo = (uint8_t)amo,
-                            .pe = pe,
-                            .remote = word,
-                            .bytes = sizeof operand,
-                            .operand = operand};
-}
-
-/* A contended lock is a chain of such steps, so a mapped word skips the routing. */
-static uint32_t *mapped_word(int pe, struct pash_address word)
-{
-    if (pash_native_atomics || pash_settings.delay.is_set || word.segment >= PASH_FIXED_SEGMENTS)
-        return NULL;
-    char *base = pash_segments[word.segment].views[pe];
-    return base ? (void *)(base + word.offset) : NULL;
-}
-
-PASH_INLINE uint32_t fetch(int pe, struct pash_address word, enum pash_amo amo, uint32_t operand,
-                           uint32_t compare)
-{
-    uint32_t *mapped = mapped_word(pe, word);
-    if (mapped)
-        return pash_amo32(mapped, amo, operand, compare, true);
     uint32_t old = 0;
-    struct pash_op op = word_op(pe, word, amo, operand);
+    struct pash_op op = pash_atomic_op(pe, word, sizeof old, amo, operand);
     op.local = &old;
     op.compare = compare;
     pash_post_and_wait(pash_internal_ctx, &op);
     return old;
 }
 
-/* The other PE waits for these bits before it touches its node again, so we need not. */
-static void mark_node(uint32_t owner, struct pash_address lock, uint32_t bits)
+PASH_INLINE uint32_t fetch(const struct lock *lock, int pe, enum half half, enum pash_amo amo,
+                           uint32_t operand, uint32_t compare)
 {
-    uint32_t *mapped = mapped_word((int)owner - 1, node_of(lock));
-    if (mapped) {
-        (void)pash_amo32(mapped, PASH_AMO_ADD, bits, 0, false);
-        return;
-    }
-    struct pash_op op = word_op((int)owner - 1, node_of(lock), PASH_AMO_ADD, bits);
+    uint32_t *word = mapped(lock, pe, half);
+    return word ? pash_amo32(word, amo, operand, compare, true)
+                : post_and_fetch(pe, pash_address_add(lock->address, half), amo, operand, compare);
+}
+
+/* The other PE waits for these bits before it touches its node again, so we need not. */
+static __attribute__((noinline)) void post_mark(int pe, struct pash_address lock, uint32_t bits)
+{
+    struct pash_op op =
+        pash_atomic_op(pe, pash_address_add(lock, NODE), sizeof bits, PASH_AMO_ADD, bits);
     pash_post(pash_internal_ctx, &op);
 }
 
-static uint32_t read_node(const uint32_t *node)
+PASH_INLINE void follow(const struct lock *lock, int predecessor)
 {
-    /* Pairs with the release of the atomic in mark_node. */
-    return __atomic_load_n(node, __ATOMIC_ACQUIRE);
+    uint32_t *node = mapped(lock, predecessor, NODE);
+    if (node)
+        (void)pash_amo32(node, PASH_AMO_ADD, me(), 0, false);
+    else
+        post_mark(predecessor, lock->address, me());
 }
 
-static uint32_t await_node(struct pash_address lock, uint32_t bits, int peer)
+/* A plain store travels beside those of the critical section, where an atomic would follow them. */
+PASH_INLINE void grant(const struct lock *lock, int successor)
 {
-    const uint32_t *node = pash_view(node_of(lock), pash_job.pe);
-    struct pash_waiter waiter = PASH_WAITER(peer, pash_view(lock, pash_job.pe));
+    uint8_t *node = (uint8_t *)mapped(lock, successor, NODE);
+    if (node) /* Pairs with the acquire in read_node. */
+        __atomic_store_n(node + FLAGS_BYTE, (IN_USE | GRANTED) >> FLAGS_SHIFT, __ATOMIC_RELEASE);
+    else
+        post_mark(successor, lock->address, GRANTED);
+}
+
+PASH_INLINE uint32_t read_node(volatile long *word)
+{
+    /* Pairs with the release in follow or grant. */
+    return __atomic_load_n((volatile uint32_t *)((volatile char *)word + NODE), __ATOMIC_ACQUIRE);
+}
+
+static uint32_t await_node(volatile long *word, uint32_t bits, int peer)
+{
+    struct pash_waiter waiter = PASH_WAITER(peer, word);
     uint32_t seen = 0;
-    while (!((seen = read_node(node)) & bits))
+    while (!((seen = read_node(word)) & bits))
         pash_wait_step(&waiter);
     pash_wait_end(&waiter);
     return seen & bits;
 }
 
-static bool claim_node(struct pash_address lock)
+/* No other PE touches the node until the tail names it. */
+PASH_INLINE bool claim_node(const struct lock *lock, bool threaded)
 {
-    return fetch(pash_job.pe, node_of(lock), PASH_AMO_COMPARE_SWAP, IN_USE, 0) == 0;
+    uint32_t *node = mapped(lock, pash_job.pe, NODE);
+    if (threaded || !node)
+        return fetch(lock, pash_job.pe, NODE, PASH_AMO_COMPARE_SWAP, IN_USE, 0) == 0;
+    if (read_node(lock->word) != 0)
+        return false;
+    __atomic_store_n(node, IN_USE, __ATOMIC_RELAXED);
+    return true;
 }
 
-static void release_node(struct pash_address lock)
+PASH_INLINE void release_node(const struct lock *lock)
 {
-    uint32_t *mapped = mapped_word(pash_job.pe, node_of(lock));
-    if (mapped)
-        (void)pash_amo32(mapped, PASH_AMO_SET, 0, 0, false);
+    uint32_t *node = mapped(lock, pash_job.pe, NODE);
+    if (node)
+        (void)pash_amo32(node, PASH_AMO_SET, 0, 0, false);
     else
-        (void)fetch(pash_job.pe, node_of(lock), PASH_AMO_SET, 0, 0);
+        (void)fetch(lock, pash_job.pe, NODE, PASH_AMO_SET, 0, 0);
 }
 
-bool pash_lock_set(struct pash_address lock, bool threaded)
+static __attribute__((noinline)) void await_other_threads(struct lock lock)
 {
-    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, pash_view(lock, pash_job.pe));
-    while (!claim_node(lock)) {
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, lock.word);
+    while (!claim_node(&lock, true))
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+}
+
+bool pash_lock_set(struct pash_address address, volatile long *word, bool threaded)
+{
+    const struct lock lock = lock_at(address, word);
+    if (!claim_node(&lock, threaded)) {
         if (!threaded)
             return false;
-        pash_wait_step(&waiter);
+        await_other_threads(lock);
     }
-    pash_wait_end(&waiter);
-
-    const uint32_t predecessor = fetch(pash_lock_home(lock), lock, PASH_AMO_SET, me(), 0);
+    const uint32_t predecessor = fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_SET, me(), 0);
     if (predecessor) {
-        mark_node(predecessor, lock, me());
-        (void)await_node(lock, GRANTED, (int)predecessor - 1);
+        follow(&lock, (int)predecessor - 1);
+        (void)await_node(word, GRANTED, (int)predecessor - 1);
     }
     return true;
 }
 
-bool pash_lock_try(struct pash_address lock)
+bool pash_lock_try(struct pash_address address, volatile long *word, bool threaded)
 {
-    if (!claim_node(lock))
+    const struct lock lock = lock_at(address, word);
+    if (!claim_node(&lock, threaded))
         return false;
-    if (fetch(pash_lock_home(lock), lock, PASH_AMO_COMPARE_SWAP, me(), 0) == 0)
+    if (fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, me(), 0) == 0)
         return true;
-    release_node(lock);
+    release_node(&lock);
     return false;
 }
 
-bool pash_lock_clear(struct pash_address lock)
+bool pash_lock_clear(struct pash_address address, volatile long *word)
 {
-    const uint32_t node = read_node(pash_view(node_of(lock), pash_job.pe));
-    uint32_t successor = node & SUCCESSOR;
+    const struct lock lock = lock_at(address, word);
+    /* With only stores to neighbours outstanding, the release orders them for the next holder, and
+     * the quiet's fence can come after it. */
+    const bool quiets_first = pash_default_ctx->channel || pash_quiet_observer;
+    if (quiets_first)
+        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
 
+    const uint32_t node = read_node(word);
+    uint32_t successor = node & SUCCESSOR;
     if (!(node & IN_USE))
         return false;
-    if (!successor && fetch(pash_lock_home(lock), lock, PASH_AMO_COMPARE_SWAP, 0, me()) != me())
-        successor = await_node(lock, SUCCESSOR, PASH_NO_PEER);
+    if (!successor &&
+        fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, 0, me()) != me())
+        successor = await_node(word, SUCCESSOR, PASH_NO_PEER);
     if (successor)
-        mark_node(successor, lock, GRANTED);
-    release_node(lock);
+        grant(&lock, (int)successor - 1);
+    release_node(&lock);
+    if (!quiets_first) /* Pairs with the same fence in other PEs: see pash_quiet_start. */
+        atomic_thread_fence(memory_order_seq_cst);
     return true;
 }

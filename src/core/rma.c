@@ -138,21 +138,18 @@ void pash_put_notify(struct pash_ctx *ctx, int pe, struct pash_address dest, con
                                      .signal = word});
 }
 
-static struct pash_op word_op(int pe, struct pash_address word, enum pash_amo amo, uint64_t operand)
+static struct pash_op own_word_op(int pe, struct pash_address word, enum pash_amo amo,
+                                  uint64_t operand)
 {
-    return (struct pash_op){.kind = PASH_OP_ATOMIC,
-                            .amo = (uint8_t)amo,
-                            .flags = PASH_OP_CPU_ATOMIC,
-                            .pe = pe,
-                            .remote = word,
-                            .bytes = sizeof operand,
-                            .operand = operand};
+    struct pash_op op = pash_atomic_op(pe, word, sizeof operand, amo, operand);
+    op.flags = PASH_OP_CPU_ATOMIC;
+    return op;
 }
 
 void pash_notify(struct pash_ctx *ctx, int pe, struct pash_address word, enum pash_amo amo,
                  uint64_t operand)
 {
-    struct pash_op op = word_op(pe, word, amo, operand);
+    struct pash_op op = own_word_op(pe, word, amo, operand);
     pash_post(ctx, &op);
 }
 
@@ -160,7 +157,7 @@ uint64_t pash_fetch_word(int pe, struct pash_address word, enum pash_amo amo, ui
                          uint64_t compare)
 {
     uint64_t old = 0;
-    struct pash_op op = word_op(pe, word, amo, operand);
+    struct pash_op op = own_word_op(pe, word, amo, operand);
     op.local = &old;
     op.compare = compare;
     pash_post_and_wait(pash_internal_ctx, &op);

@@ -5,10 +5,32 @@
 #define PASH_CORE_RMA_H
 
 #include "core/context.h"
+#include "core/segment.h"
 #include "transports/operation.h"
+#include "util/settings.h"
 
 /* Whether the user's atomics all go through the provider, those to neighbours too. */
 extern PASH_HIDDEN bool pash_native_atomics;
+
+/* By PE, the copies of a segment on which the user's atomics may be applied directly, each perhaps
+ * NULL; or NULL if all must be posted. */
+static inline char *const *pash_atomic_views(uint64_t segment)
+{
+    return pash_native_atomics || pash_settings.delay.is_set || segment >= PASH_FIXED_SEGMENTS
+               ? NULL
+               : pash_segments[segment].views;
+}
+
+static inline struct pash_op pash_atomic_op(int pe, struct pash_address word, size_t bytes,
+                                            enum pash_amo amo, uint64_t operand)
+{
+    return (struct pash_op){.kind = PASH_OP_ATOMIC,
+                            .amo = (uint8_t)amo,
+                            .pe = pe,
+                            .remote = word,
+                            .bytes = bytes,
+                            .operand = operand};
+}
 
 /* Applies `op` now if it needs no network. Otherwise returns false, with `op` reduced to the part
  * that does. */
