@@ -4,19 +4,25 @@
 #if __has_include(<elfutils/libdwfl.h>)
 
 #include <dlfcn.h>
+#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#define FUNCTIONS(X)        \
-    X(dwfl_begin)           \
-    X(dwfl_report_elf)      \
-    X(dwfl_report_end)      \
-    X(dwfl_module_getsrc)   \
-    X(dwfl_module_addrname) \
-    X(dwfl_lineinfo)        \
+#define FUNCTIONS(X)           \
+    X(dwfl_begin)              \
+    X(dwfl_report_elf)         \
+    X(dwfl_report_end)         \
+    X(dwfl_module_getsrc)      \
+    X(dwfl_module_addrname)    \
+    X(dwfl_module_getdwarf)    \
+    X(dwfl_module_getelf)      \
+    X(dwfl_module_build_id)    \
+    X(dwelf_elf_gnu_debuglink) \
+    X(dwfl_lineinfo)           \
     X(dwfl_end)
 
 #define DECLARE(name) __typeof__(name) *name;
@@ -64,7 +70,30 @@ static void look_up(Dwfl_Module *module, uint64_t offset, struct pash_source *so
         pash_source_set(source, file, (unsigned)line);
 }
 
-void pash_resolve_with_libdw(const struct pash_place *places, struct pash_source *sources,
+/* In the module, or in a file that it names by a link or by its build id. */
+static bool may_have_lines(Dwfl_Module *module)
+{
+    enum { LONGEST_ID = 64 };
+    char path[sizeof "/usr/lib/debug/.build-id//.debug" + 2 * (size_t)LONGEST_ID];
+    const unsigned char *id = NULL;
+    Dwarf_Addr address = 0;
+    GElf_Word checksum = 0;
+
+    Elf *elf = dw.dwfl_module_getelf(module, &address);
+    if (!elf || dw.dwfl_module_getdwarf(module, &address) ||
+        dw.dwelf_elf_gnu_debuglink(elf, &checksum))
+        return true;
+    const int length = dw.dwfl_module_build_id(module, &id, &address);
+    if (length <= 0 || length > LONGEST_ID)
+        return length != 0;
+    char *end = stpcpy(path, "/usr/lib/debug/.build-id/");
+    for (int i = 0; i < length; i++)
+        end += snprintf(end, sizeof "00/", i ? "%02x" : "%02x/", id[i]);
+    memcpy(end, ".debug", sizeof ".debug");
+    return access(path, F_OK) == 0;
+}
+
+bool pash_resolve_with_libdw(const struct pash_place *places, struct pash_source *sources,
                              size_t count)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_nothing};
@@ -74,21 +103,24 @@ void pash_resolve_with_libdw(const struct pash_place *places, struct pash_source
     (void)pthread_once(&once, load);
     Dwfl *session = dw.is_loaded ? dw.dwfl_begin(&callbacks) : NULL;
     if (!session)
-        return;
+        return true;
     Dwfl_Module *module = dw.dwfl_report_elf(session, path, path, -1, 0, true);
-    if (module && dw.dwfl_report_end(session, NULL, NULL) == 0)
-        for (size_t i = 0; i < count; i++)
-            if (!sources[i].line && strcmp(places[i].module, path) == 0)
-                look_up(module, places[i].offset, &sources[i]);
+    const bool is_open = module && dw.dwfl_report_end(session, NULL, NULL) == 0;
+    for (size_t i = 0; is_open && i < count; i++)
+        if (!sources[i].line && strcmp(places[i].module, path) == 0)
+            look_up(module, places[i].offset, &sources[i]);
+    const bool may_have_more = !is_open || may_have_lines(module);
     dw.dwfl_end(session);
+    return may_have_more;
 }
 
 #else
 
-void pash_resolve_with_libdw(const struct pash_place *places, struct pash_source *sources,
+bool pash_resolve_with_libdw(const struct pash_place *places, struct pash_source *sources,
                              size_t count)
 {
     (void)places, (void)sources, (void)count;
+    return true;
 }
 
 #endif

@@ -5,7 +5,8 @@
 
 #include "diag/source.h"
 
-void pash_resolve_with_libdw(const struct pash_place *places, struct pash_source *sources,
+/* Returns false if it found that the module has no debug information, here or in another file. */
+bool pash_resolve_with_libdw(const struct pash_place *places, struct pash_source *sources,
                              size_t count);
 
 /* Allocates nothing, so that a crash handler may use it. Gives up at `deadline`. */

@@ -82,8 +82,8 @@ void pash_sources_find(const struct pash_place *places, struct pash_source *sour
         if (!pash_starts_module(places, i))
             continue;
         /* libdw is far quicker, but some versions miss what clang writes. */
-        pash_resolve_with_libdw(places + i, sources + i, count - i);
-        pash_resolve_with_addr2line(places + i, sources + i, count - i, deadline);
+        if (pash_resolve_with_libdw(places + i, sources + i, count - i))
+            pash_resolve_with_addr2line(places + i, sources + i, count - i, deadline);
     }
 }
 

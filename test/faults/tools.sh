@@ -106,6 +106,15 @@ with_addr2line_alone() {
     echo 'int not_libdw;' | cc -shared -fPIC -x c - -o libdw.so.1
     positions "$(here past_block)" -no-pie "LD_LIBRARY_PATH=$WORK"
 }
+from_a_separate_file() {
+    need addr2line objcopy
+    objcopy --only-keep-debug "$(compile mistakes.c -g)" mistakes.debug
+    objcopy --strip-debug --add-gnu-debuglink=mistakes.debug "$(compile mistakes.c -g)" mistakes
+    launch -n 3 SHMEM_CHECK=1 "$WORK/mistakes" past_block
+    expect_status 1
+    expect_stderr "shmem_long_put $(here past_block): error: "
+}
+check "check: lines from a separate debug file" from_a_separate_file
 check "check: lines from libdw" with_libdw_alone
 check "check: lines from addr2line" with_addr2line_alone
 check "check: offsets in a stripped program" positions 'at mistakes\+0x[0-9a-f]+' -s
