@@ -2,6 +2,7 @@
 #ifndef PASH_CORE_CONTROL_H
 #define PASH_CORE_CONTROL_H
 
+#include "core/joint_copy.h"
 #include "core/relay.h"
 #include "core/segment.h"
 
@@ -21,6 +22,7 @@ struct pash_control {
     _Atomic uint64_t flushed;
     _Atomic uint64_t flushed_hosts; /* on the PE that gave the order */
 
+    struct pash_copy_offer copy_offer;
     struct pash_mailbox mailbox;
 };
 

@@ -11,6 +11,7 @@
 #include "core/rma.h"
 #include "core/service.h"
 #include "core/static_data.h"
+#include "core/wait.h"
 #include "pmi/pmi.h"
 #include "transports/delay/delay.h"
 #include "transports/shm/exchange.h"
@@ -195,6 +196,7 @@ void pash_job_start(uintptr_t world_team)
         pash_transport->connect(&peers);
         pash_progress_start();
     }
+    pash_waits_start();
     pash_contexts_start(world_team);
     pash_global_exit_start();
     pash_liveness_start();

@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
 	src/core/heap.c src/core/heap.h \
 	src/core/home_core.c src/core/home_core.h \
 	src/core/job.c src/core/job.h \
+	src/core/joint_copy.c src/core/joint_copy.h \
 	src/core/last_thread.c src/core/last_thread.h \
 	src/core/leave.c src/core/leave.h \
 	src/core/liveness.c src/core/liveness.h \

@@ -8,6 +8,7 @@
 #include "core/space.h"
 #include "core/wait.h"
 #include "transports/shm/apply.h"
+#include "util/race_checker.h"
 
 /* Each change of state releases what its maker wrote to the mailbox, and the next one acquires it.
  */
@@ -85,13 +86,6 @@ int pash_relay_ask_for_file(int pe, int file, uint64_t listener)
     return error;
 }
 
-/* What orders a relayed access passes through the neighbour, out of ThreadSanitizer's sight. So it
- * is not shown the access, just as it does not see a neighbour's own stores. */
-void AnnotateIgnoreWritesBegin(const char *file, int line)
-    __attribute__((weak, visibility("default")));
-void AnnotateIgnoreWritesEnd(const char *file, int line)
-    __attribute__((weak, visibility("default")));
-
 static int apply_posted(struct pash_mailbox *mailbox)
 {
     struct pash_op op = mailbox->op;
@@ -109,12 +103,10 @@ void pash_relay_serve(void)
     struct pash_mailbox *mailbox = &pash_own_control()->mailbox;
     if (!advance(mailbox, POSTED, SERVING))
         return;
-    if (AnnotateIgnoreWritesBegin)
-        AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    pash_races_ignore();
     mailbox->error = mailbox->asks_for_file
                          ? pash_shared_file_give(mailbox->file, mailbox->listener)
                          : apply_posted(mailbox);
-    if (AnnotateIgnoreWritesEnd)
-        AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    pash_races_heed();
     atomic_store(&mailbox->state, SERVED);
 }

@@ -1,5 +1,6 @@
 #include "core/user_memory.h"
 
+#include "core/joint_copy.h"
 #include "core/relay.h"
 #include "core/shared_files.h"
 #include "util/error.h"
@@ -9,7 +10,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 /* Yama and seccomp may forbid reaching into another process. */
@@ -43,21 +43,6 @@ int pash_user_memory_check(void *base, size_t size)
     return !has_hole && is_writable(last) ? 0 : EINVAL;
 }
 
-static int copy_by_kernel(const struct pash_op *op, pid_t process, uintptr_t target)
-{
-    for (size_t done = 0; done < op->bytes;) {
-        const struct iovec local = {(char *)op->local + done, op->bytes - done};
-        const struct iovec remote = {(void *)(target + done), op->bytes - done};
-        const ssize_t copied = op->kind == PASH_OP_PUT
-                                   ? process_vm_writev(process, &local, 1, &remote, 1, 0)
-                                   : process_vm_readv(process, &local, 1, &remote, 1, 0);
-        if (copied <= 0)
-            return copied < 0 ? errno : EFAULT;
-        done += (size_t)copied;
-    }
-    return 0;
-}
-
 /* Only the owner can apply an atomic, or store a word that it may be waiting on in one piece.
  * Strided blocks are cheaper packed than pinned one by one. */
 static bool suits_kernel(const struct pash_op *op)
@@ -70,7 +55,7 @@ int pash_user_memory_apply(const struct pash_op *op, uintptr_t base)
 {
     const pid_t process = suits_kernel(op) && !kernel_refuses ? pash_process_of(op->pe) : 0;
     if (process > 0) {
-        const int error = copy_by_kernel(op, process, base + op->remote.offset);
+        const int error = pash_joint_copy(op, process, base + op->remote.offset);
         if (!error)
             return 0;
         /* EFAULT is for memory that cannot be pinned, such as CUDA's managed memory. */

@@ -1,5 +1,6 @@
 #include "core/wait.h"
 
+#include "core/control.h"
 #include "core/home_core.h"
 #include "core/job.h"
 #include "core/leave.h"
@@ -12,7 +13,7 @@
 
 #include <sched.h>
 
-enum { SPINS = 256 };
+enum { FREE_SPINS = 64, SPINS = 256 };
 #define YIELD_TIME (4 * PASH_MILLISECOND)
 /* A store through shmem_ptr or by a network card wakes nobody, so sleeps are short. */
 #define LONGEST_SLEEP PASH_MILLISECOND
@@ -25,6 +26,7 @@ void pash_wait_observe(void (*observe)(const struct pash_waiter *waiter, bool wa
     observer = observe;
 }
 
+unsigned pash_free_spins;
 static atomic_bool timing;
 static PASH_THREAD_LOCAL uint64_t timed_since; /* of the outermost wait; 0 outside one */
 PASH_THREAD_LOCAL uint64_t pash_time_waited;
@@ -32,12 +34,18 @@ PASH_THREAD_LOCAL uint64_t pash_time_waited;
 void pash_wait_start_timing(void)
 {
     timing = true;
+    pash_free_spins = 0;
 }
 
 static bool yields_at_once(void)
 {
     return pash_settings.wait == PASH_WAIT_AUTO ? pash_job.crowded
                                                 : pash_settings.wait == PASH_WAIT_YIELD;
+}
+
+void pash_waits_start(void)
+{
+    pash_free_spins = pash_transport || yields_at_once() || timing ? 0 : FREE_SPINS;
 }
 
 /* A PE completes all that it sent before it says that it has left. So if the caller, having looked
@@ -71,7 +79,8 @@ void pash_wait_step(struct pash_waiter *waiter)
         timed_since = pash_now();
         waiter->timed = true;
     }
-    if (pash_transport && !skips_poll(waiter) && pash_progress()) {
+    if ((pash_transport && !skips_poll(waiter) && pash_progress()) ||
+        pash_joint_copy_help(&pash_own_control()->copy_offer)) {
         waiter->steps = 0;
         waiter->began = 0;
         return;

@@ -34,6 +34,13 @@ struct pash_waiter {
 #define PASH_WAITER(waiting_for, watched) \
     ((struct pash_waiter){.peer = (waiting_for), .word = (watched)})
 
+/* How often a waiter may look, with pash_cpu_relax between, before it enters that loop. It is 0
+ * when a wait has other duties. A word that comes this soon is answered some 20 ns sooner. */
+extern PASH_HIDDEN unsigned pash_free_spins;
+
+/* Once the job's layout and transport are known. */
+void pash_waits_start(void);
+
 /* Makes progress, then spins, yields or sleeps according to how long the wait has lasted. */
 void pash_wait_step(struct pash_waiter *waiter);
 

@@ -5,6 +5,7 @@ libutil_la_SOURCES += \
 	src/util/extents.c src/util/extents.h \
 	src/util/handles.c src/util/handles.h \
 	src/util/memory_limits.c src/util/memory_limits.h \
+	src/util/race_checker.h \
 	src/util/radix.c src/util/radix.h \
 	src/util/settings.c src/util/settings.h src/util/settings.def \
 	src/util/suggest.c src/util/suggest.h \

@@ -220,6 +220,26 @@ DEFINE_TRANSFERS(ALLOCATED_REGION)
 DEFINE_TRANSFERS(REGISTERED_REGION)
 /* clang-format on */
 
+/* The owner of a buffer helps while it waits, and most if the other end is symmetric. */
+static void put_from_private_memory(long count)
+{
+    long *symmetric = source;
+    source = memories[REGISTERED_REGION];
+    for (long i = 0; i < LONGS && bench_me == 0; i++)
+        source[i] = i + 1;
+    put_mib(USER_SPACE, count);
+    source = symmetric;
+}
+
+static void put_to_a_busy_owner(long count)
+{
+    put_mib(USER_SPACE, count);
+    if (bench_me == 0)
+        shmem_long_atomic_set(dest, count, 1);
+    while (bench_me == 1 && __atomic_load_n(dest, __ATOMIC_ACQUIRE) != count)
+        continue;
+}
+
 /* Looks seldom at how far the next PE has come, so that looking costs nothing. */
 static inline void barriers(long count, bool blocking)
 {
@@ -292,6 +312,8 @@ const struct bench_kernel bench_kernels[] = {
     TRANSFERS("heap", HEAP),
     TRANSFERS("host-space", HOST_SPACE),
     TRANSFERS("user-space", USER_SPACE),
+    {.name = "private-user-space-put-1m", prepare, put_from_private_memory, was_put_USER_SPACE},
+    {.name = "busy-user-space-put-1m", prepare, put_to_a_busy_owner, was_put_USER_SPACE},
     TRANSFERS("huge-user-space", HUGE_USER_SPACE),
     TRANSFERS("allocated-region", ALLOCATED_REGION),
     TRANSFERS("registered-region", REGISTERED_REGION),

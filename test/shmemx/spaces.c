@@ -116,6 +116,45 @@ static void callers_buffers(void)
     free(unaligned);
 }
 
+/* One PE at a time moves data while the owner waits, and so may help; then all at once. */
+static void move_long(unsigned char *buffer, unsigned char *local, size_t size, int origin)
+{
+    const bool moves = origin < 0 || origin == me;
+    const bool is_target = origin < 0 || origin == previous;
+    memset(buffer, 0, size + 2);
+    fill(local + 1, size, me);
+    shmem_barrier_all();
+    if (moves)
+        shmem_putmem(buffer + 1, local + 1, size, next);
+    memset(local, 0, size + 2);
+    shmem_barrier_all();
+    CHECK(!is_target || has_pattern(buffer + 1, size, previous));
+    if (moves) {
+        shmem_getmem(local + 1, buffer + 1, size, next);
+        CHECK(has_pattern(local + 1, size, me));
+    }
+    CHECK(!buffer[0] && !buffer[size + 1] && !local[0] && !local[size + 1]);
+    shmem_barrier_all();
+}
+
+static void long_transfers_with_a_callers_buffer(void)
+{
+    enum { ROOM = 3 << 20 };
+    static const size_t sizes[] = {MIB / 4 - 1, MIB / 4, MIB / 4 + 1, MIB, ROOM - 2};
+    static unsigned char global[ROOM];
+    unsigned char *locals[] = {malloc(ROOM), shmem_malloc(ROOM), global};
+    unsigned char *buffer = malloc(ROOM);
+    shmemx_space_h space = make_space(SHMEM_TEAM_WORLD, SHMEMX_SPACE_USER, ROOM, buffer);
+    for (size_t local = 0; local < COUNT_OF(locals); local++)
+        for (size_t size = 0; size < COUNT_OF(sizes); size++)
+            for (int origin = -1; origin < npes; origin++)
+                move_long(buffer, locals[local], sizes[size], origin);
+    OK(shmemx_space_destroy(space));
+    free(buffer);
+    free(locals[0]);
+    shmem_free(locals[1]);
+}
+
 static void allocation(void)
 {
     shmemx_space_h space = make_space(SHMEM_TEAM_WORLD, SHMEMX_SPACE_HOST, MIB, NULL);
@@ -248,6 +287,7 @@ int main(int argc, char **argv)
         CASE(fails_on_all_or_none),
         CASE(threads),
         CASE(left_to_finalize),
+        CASE_BY_NAME(long_transfers_with_a_callers_buffer),
         CASE_BY_NAME(misuse_is_survived),
         CASE_BY_NAME(put_outside_the_team),
     };

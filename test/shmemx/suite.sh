@@ -56,6 +56,17 @@ without_process_vm() {
     expect_stderr 'takes two copies'
 }
 
+# PE 0's copies work, but those with which PE 1 helps it fail.
+one_without_process_vm() {
+    local program
+    ! sanitized || skip "a sanitizer must be the first library"
+    build_library refuse.so no_process_vm.c
+    program=$(compile spaces.c)
+    # shellcheck disable=SC2016 # for the PE's shell
+    passes -n 2 sh -c '[ "$PMIX_RANK" = 0 ] || export LD_PRELOAD="$1"; exec "$0" "$2"' \
+        "$program" "$WORK/refuse.so" "$1"
+}
+
 space_misuse_is_survived() {
     passes -n 2 spaces.c misuse_is_survived
     expect_stderr 'shmemx_space_malloc: warning: the members passed different'
@@ -128,6 +139,10 @@ if ! sanitized; then
 fi
 check "regions without process_vm_writev" without_process_vm regions.c transfers release_races_with_transfers
 check "spaces without process_vm_writev" without_process_vm spaces.c on_the_world callers_buffers
+long=long_transfers_with_a_callers_buffer
+check "the owner's thread helps with long copies" quietly_passes -n 2 spaces.c $long
+check "the owner helps with unshared static data" quietly_passes -n 2 SHMEM_SHARE_STATIC=0 spaces.c $long
+check "the owner's help may fail" one_without_process_vm $long
 check "misuse of a space's allocator is survived" space_misuse_is_survived
 check "a put outside a space's team is reported" put_outside_the_team_is_reported
 
