@@ -26,7 +26,7 @@ PASH_INLINE struct pash_address checked_lock(volatile long *lock)
 PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    if (!pash_lock_set(checked_lock(lock), lock, pash_threads_requested))
+    if (!pash_lock_set(checked_lock(lock), lock, pash_threads_allowed))
         pash_fatal("this PE already holds the lock %p, or it did not start as 0; locks are not "
                    "re-entrant, so clear it first",
                    (void *)lock);
@@ -35,7 +35,7 @@ PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
 PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    if (pash_lock_try(checked_lock(lock), lock, pash_threads_requested))
+    if (pash_lock_try(checked_lock(lock), lock))
         return 0;
     pash_poll();
     return 1;

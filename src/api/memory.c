@@ -20,34 +20,44 @@ static char *heap_base(void)
     return pash_segments[PASH_SEGMENT_HEAP].base;
 }
 
-/* A barrier that also finds the least and the greatest of up to three values. */
-static void barrier_with_range(size_t count, const uint64_t *own, uint64_t *least,
-                               uint64_t *greatest)
+/* As a barrier does: stores to neighbours need only the meeting's own release and acquire. */
+static struct pash_group *quieted_world(void)
 {
-    uint64_t values[6];
-    for (size_t i = 0; i < count; i++) {
-        values[2 * i] = own[i];
-        values[2 * i + 1] = ~own[i];
-    }
-    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
-    pash_team_agree(pash_team_world(), values, 2 * count);
-    for (size_t i = 0; i < count; i++) {
-        greatest[i] = values[2 * i];
-        least[i] = ~values[2 * i + 1];
-    }
+    if (pash_default_ctx->channel || pash_quiet_observer)
+        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    return pash_team_idle_group(pash_team_world());
 }
 
-/* A barrier in which all PEs compare their arguments. Returns whether the request was the same
- * everywhere; if not, it becomes the largest. */
-static bool agree_on(struct request *request, size_t old_offset)
-{
-    enum { SIZE, ALIGNMENT, OLD_OFFSET, VALUES };
-    static bool warned;
-    const uint64_t own[VALUES] = {request->size, request->alignment, old_offset};
-    uint64_t least[VALUES];
-    uint64_t greatest[VALUES];
+enum { SIZE, ALIGNMENT, OLD_OFFSET, ARGUMENTS };
 
-    barrier_with_range(VALUES, own, least, greatest);
+/* Each argument and its complement, whose maxima give the greatest and the least. */
+struct proposal {
+    struct pash_group *world;
+    uint64_t values[2 * ARGUMENTS];
+};
+
+/* Starts a barrier in which all PEs compare their arguments. */
+static void propose(struct proposal *proposal, const struct request *request, size_t old_offset)
+{
+    const uint64_t own[ARGUMENTS] = {request->size, request->alignment, old_offset};
+    for (size_t i = 0; i < ARGUMENTS; i++) {
+        proposal->values[i] = own[i];
+        proposal->values[ARGUMENTS + i] = ~own[i];
+    }
+    proposal->world = quieted_world();
+    pash_group_propose(proposal->world, proposal->values, PASH_COUNT(proposal->values));
+}
+
+/* Ends it. Returns whether the request was the same everywhere; if not, it becomes the largest. */
+static bool settle(const struct proposal *proposal, struct request *request)
+{
+    static bool warned;
+    uint64_t greatest[PASH_COUNT(proposal->values)];
+    uint64_t least[ARGUMENTS];
+
+    pash_group_agree(proposal->world, proposal->values, PASH_COUNT(greatest), greatest);
+    for (size_t i = 0; i < ARGUMENTS; i++)
+        least[i] = ~greatest[ARGUMENTS + i];
     if (least[OLD_OFFSET] != greatest[OLD_OFFSET] || (least[SIZE] == 0) != (greatest[SIZE] == 0))
         pash_fatal("the PEs are not allocating or freeing the same block; every PE must make the "
                    "same calls, in the same order, with the same pointers");
@@ -60,6 +70,13 @@ static bool agree_on(struct request *request, size_t old_offset)
     request->size = greatest[SIZE];
     request->alignment = greatest[ALIGNMENT];
     return least[SIZE] == greatest[SIZE] && least[ALIGNMENT] == greatest[ALIGNMENT];
+}
+
+static void agree_on(struct request *request, size_t old_offset)
+{
+    struct proposal proposal;
+    propose(&proposal, request, old_offset);
+    (void)settle(&proposal, request);
 }
 
 static bool place(const struct request *request, size_t *offset)
@@ -121,13 +138,19 @@ static void *allocate(struct request request)
     if (request.size == 0)
         return NULL;
 
+    struct proposal proposal;
+    const bool overlaps = !pash_heap_prepare_touches(request.size, request.zeroed);
+    if (overlaps)
+        propose(&proposal, &request, SIZE_MAX);
     const bool ready =
         pash_extents_peek(pash_heap_lock(), request.size, request.alignment, &offset) &&
         request.alignment <= PASH_HUGE_PAGE && pash_heap_reaches(offset + request.size);
     pash_heap_unlock();
     if (ready)
         pash_heap_prepare(offset, request.size, request.zeroed);
-    const bool unchanged = agree_on(&request, SIZE_MAX);
+    if (!overlaps)
+        propose(&proposal, &request, SIZE_MAX);
+    const bool unchanged = settle(&proposal, &request);
     if (!place(&request, &offset))
         return refuse(&request);
     if ((ready && unchanged) || commit(&request, offset, NULL))
@@ -161,15 +184,18 @@ static void deallocate(void *ptr)
 {
     if (!ptr)
         return;
-    const size_t offset = checked_block(ptr).offset;
     /* Comparing the pointers would make the barrier a quarter slower. */
     if (pash_settings.check) {
-        (void)agree_on(&(struct request){.size = 0}, offset);
-    } else {
-        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
-        pash_team_sync(pash_team_world());
+        const size_t offset = checked_block(ptr).offset;
+        agree_on(&(struct request){.size = 0}, offset);
+        release(offset);
+        return;
     }
-    release(offset);
+    /* The records are private, and the block's memory is not touched. */
+    struct pash_group *world = quieted_world();
+    pash_group_arrive(world);
+    release(checked_block(ptr).offset);
+    pash_group_await(world);
 }
 
 static void *malloc_bytes(size_t size)
@@ -189,7 +215,7 @@ static void *reallocate(void *ptr, size_t size)
     struct request request = {.size = size, .alignment = PASH_EXTENT_GRAIN};
     size_t offset = old.offset;
 
-    (void)agree_on(&request, old.offset);
+    agree_on(&request, old.offset);
     if (resize(offset, request.size)) {
         if (commit(&request, offset, &old))
             return ptr;

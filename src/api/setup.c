@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 struct pash_direct pash_direct;
-bool pash_threads_requested;
+_Atomic bool pash_threads_allowed;
 
 static pid_t starter;    /* the process that is the PE; 0 before the first init */
 static atomic_int depth; /* inits that no finalize has matched yet */
@@ -110,11 +110,10 @@ static void start_once(void)
         print_greeting();
 }
 
-static void initialize(int requested)
+static void initialize(void)
 {
     if (is_forked_child())
         pash_fail_uninitialized();
-    pash_threads_requested |= requested == SHMEM_THREAD_MULTIPLE;
     if (depth++ > 0)
         return;
     if (starter) {
@@ -190,7 +189,7 @@ __attribute__((destructor(101))) static void end_process(void)
 
 PASH_ROUTINE(void, shmem_init, (void))
 {
-    PASH_CALL(initialize(SHMEM_THREAD_SINGLE));
+    PASH_CALL(initialize());
 }
 
 PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
@@ -200,7 +199,8 @@ PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
         pash_fatal("the thread level is %d; use SHMEM_THREAD_SINGLE, _FUNNELED, _SERIALIZED or "
                    "_MULTIPLE",
                    requested);
-    PASH_CALL(initialize(requested));
+    PASH_CALL(initialize());
+    pash_threads_allowed = true;
     if (provided)
         *provided = SHMEM_THREAD_MULTIPLE;
     return 0;
@@ -211,13 +211,14 @@ __attribute__((weak)) void start_pes(int npes)
 {
     (void)npes;
     if (!pash_job.initialized)
-        PASH_CALL(initialize(SHMEM_THREAD_SINGLE));
+        PASH_CALL(initialize());
 }
 
 PASH_ROUTINE(void, shmem_query_thread, (int *provided))
 {
     PASH_ENTER();
     pash_check_buffer("provided", provided, sizeof *provided);
+    pash_threads_allowed = true;
     *provided = SHMEM_THREAD_MULTIPLE;
 }
 

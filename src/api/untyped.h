@@ -64,7 +64,7 @@ bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t 
 /* What shmem_ptr gives for a valid PE of the world. */
 void *pash_pointer_to(const void *dest, int pe);
 
-/* Whether the program asked for SHMEM_THREAD_MULTIPLE. */
-extern PASH_HIDDEN bool pash_threads_requested;
+/* Whether the program has been given SHMEM_THREAD_MULTIPLE, which it may use whatever it asked. */
+extern PASH_HIDDEN _Atomic bool pash_threads_allowed;
 
 #endif

@@ -1,12 +1,13 @@
 #include "coll/collective.h"
 
+#include "coll/express.h"
 #include "coll/meet.h"
 #include "core/rma.h"
 
 #include <string.h>
 
-/* On one host, beyond these, reading the members' buffers beats copying to each one's cell. */
-enum { MOST_INLINE_TO_ALL = 2048, ALWAYS_INLINE = 256 };
+/* On one host, beyond this, reading the members' buffers beats copying to each one's cell. */
+enum { MOST_INLINE_TO_ALL = 2048 };
 
 bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
                          size_t bytes)
@@ -15,7 +16,7 @@ bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm for
         return false;
     if (bytes > group->payload || blocks > group->payload || blocks * bytes > group->payload)
         return false;
-    return blocks * bytes <= ALWAYS_INLINE || forced == PASH_INLINED || group->hosts > 1 ||
+    return blocks * bytes <= PASH_ALWAYS_INLINE || forced == PASH_INLINED || group->hosts > 1 ||
            blocks * bytes * (size_t)(group->local_count - 1) <= MOST_INLINE_TO_ALL;
 }
 
@@ -52,24 +53,57 @@ pash_step *pash_choose(const struct pash_group *group, const struct pash_collect
     }
 }
 
-static void run(struct pash_group *group, const struct pash_collective *call, pash_step *step)
+static __attribute__((noinline)) void run(struct pash_group *group,
+                                          const struct pash_collective *call, pash_step *step)
 {
     struct pash_task task;
     pash_task_start(&task, group, call, step);
     pash_task_finish(&task);
 }
 
-void pash_collective_run(struct pash_group *group, const struct pash_collective *call)
+static const struct pash_load nothing;
+
+void pash_group_arrive(struct pash_group *group)
 {
-    if (pash_must_quiet(call))
-        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
-    run(group, call, call->kind == PASH_BARRIER ? pash_meet : pash_choose(group, call));
+    if (pash_is_express(group))
+        pash_express_arrive(group, &nothing);
 }
 
-void pash_group_sync(struct pash_group *group)
+void pash_group_await(struct pash_group *group)
 {
     static const struct pash_collective call = {.kind = PASH_SYNC};
-    run(group, &call, pash_meet);
+    if (!pash_is_express(group)) {
+        run(group, &call, pash_meet);
+        return;
+    }
+    pash_express_leave(group, &nothing, NULL);
+    group->tasks++;
+}
+
+static __attribute__((noinline)) void run_any(struct pash_group *group,
+                                              const struct pash_collective *call)
+{
+    struct pash_load load;
+    if (pash_express_load(group, call, &load)) {
+        pash_express_arrive(group, &load);
+        pash_express_leave(group, &load, call->dest.local);
+        group->tasks++;
+    } else if (call->kind != PASH_ALLTOALL || !pash_alltoall_express(group, call)) {
+        if (pash_must_quiet(call))
+            pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+        run(group, call, call->kind == PASH_BARRIER ? pash_meet : pash_choose(group, call));
+    }
+}
+
+void pash_collective_run(struct pash_group *group, const struct pash_collective *call)
+{
+    if (call->kind > PASH_BARRIER || pash_must_quiet(call) || !pash_is_express(group)) {
+        run_any(group, call);
+        return;
+    }
+    pash_express_arrive(group, &nothing);
+    pash_express_leave(group, &nothing, NULL);
+    group->tasks++;
 }
 
 static bool share(struct pash_task *task)
@@ -86,16 +120,40 @@ void pash_group_share(struct pash_group *group, void *all, const void *own, size
 
 static bool agree(struct pash_task *task)
 {
-    char *values = task->call->dest.local;
-    if (!pash_meet_combining(task, values, task->bytes, pash_kernel_for(PASH_UINT64, PASH_MAX)))
+    if (!pash_meet_combining(task, task->call->source.local, task->bytes,
+                             pash_kernel_for(PASH_UINT64, PASH_MAX)))
         return false;
-    memcpy(values, task->value, task->bytes);
+    memcpy(task->call->dest.local, task->value, task->bytes);
     return true;
 }
 
-void pash_group_agree(struct pash_group *group, uint64_t *values, size_t count)
+void pash_group_propose(struct pash_group *group, const uint64_t *values, size_t count)
 {
-    const struct pash_collective call = {
-        .dest.local = (void *)values, .count = count, .size = sizeof *values};
-    run(group, &call, count ? agree : pash_meet);
+    if (pash_is_express(group))
+        pash_express_arrive(group, &(struct pash_load){values, count * sizeof *values, NULL});
+}
+
+static void keep_greater(void *out, const void *left, const void *right, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / sizeof(uint64_t); i++) {
+        const uint64_t a = ((const uint64_t *)left)[i];
+        const uint64_t b = ((const uint64_t *)right)[i];
+        ((uint64_t *)out)[i] = a < b ? b : a;
+    }
+}
+
+void pash_group_agree(struct pash_group *group, const uint64_t *values, size_t count,
+                      uint64_t *greatest)
+{
+    if (pash_is_express(group)) {
+        const struct pash_load load = {values, count * sizeof *values, keep_greater};
+        pash_express_leave(group, &load, greatest);
+        group->tasks++;
+        return;
+    }
+    const struct pash_collective call = {.dest.local = (void *)greatest,
+                                         .source.local = (void *)values,
+                                         .count = count,
+                                         .size = sizeof *values};
+    run(group, &call, agree);
 }

@@ -48,11 +48,16 @@ struct pash_collective {
  * the collective itself finds out. */
 void pash_collective_run(struct pash_group *group, const struct pash_collective *call);
 
-/* A sync that does not quiet. */
-void pash_group_sync(struct pash_group *group);
+/* A sync that does not quiet, in two halves. Private work between them may overlap the wait; the
+ * other members may already have left by then. */
+void pash_group_arrive(struct pash_group *group);
+void pash_group_await(struct pash_group *group);
 
-/* Replaces each value by its maximum over the group; they fit its payload. */
-void pash_group_agree(struct pash_group *group, uint64_t *values, size_t count);
+/* The same, finding the maximum of each value over the group. There is at least one, and they fit
+ * its payload. `greatest` may be `values`. */
+void pash_group_propose(struct pash_group *group, const uint64_t *values, size_t count);
+void pash_group_agree(struct pash_group *group, const uint64_t *values, size_t count,
+                      uint64_t *greatest);
 
 /* Gives every member the `bytes` of each, by rank, in private memory. */
 void pash_group_share(struct pash_group *group, void *all, const void *own, size_t bytes);

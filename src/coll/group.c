@@ -150,10 +150,12 @@ size_t pash_group_area_bytes(const struct pash_group *group)
 
 void pash_group_attach(struct pash_group *group)
 {
+    group->express = group->hosts == 1 && group->flat && !pash_settings.stats;
     for (int local = 0; local < group->local_count; local++) {
         const int rank = pash_group_local(group, local);
         group->local_areas[local] =
             pash_mapped_copy(pash_group_area(group, rank, 0), pash_group_pe(group, rank));
+        group->express = group->express && group->local_areas[local];
     }
     group->own_area = group->local_areas[group->local_rank];
 }

@@ -15,6 +15,7 @@
 enum {
     PASH_STAMP_BYTES = sizeof(uint64_t),
     PASH_MOST_PAYLOAD = 2048 - PASH_STAMP_BYTES,
+    PASH_ALWAYS_INLINE = 256, /* so much travels in cells whenever it fits */
 };
 
 struct pash_group {
@@ -33,6 +34,7 @@ struct pash_group {
     int *ranks; /* by position; NULL when they are the same */
 
     bool flat;      /* on this host, every member can write to every other */
+    bool express;   /* see express.h */
     int radix;      /* of this host's tree */
     int host_cells; /* in a bank; those for other hosts follow */
     int cells;

@@ -3,8 +3,10 @@ libcore_la_SOURCES += \
 	src/coll/algorithms.c src/coll/algorithms.h \
 	src/coll/alltoall.c \
 	src/coll/broadcast.c \
+	src/coll/cells.h \
 	src/coll/collect.c \
 	src/coll/collective.c src/coll/collective.h \
+	src/coll/express.c src/coll/express.h \
 	src/coll/fold.c src/coll/fold.h \
 	src/coll/gather.c \
 	src/coll/group.c src/coll/group.h \

@@ -1,176 +1,104 @@
 #include "coll/meet.h"
 
+#include "coll/cells.h"
 #include "core/rma.h"
-#include "transports/shm/apply.h"
 
-#include <string.h>
-
-/* What one meeting carries; `bytes` may be 0. */
-struct load {
-    const void *own;
-    size_t bytes;
-    pash_kernel *kernel;
-};
-
-/* A cell, and the stamp that marks it as filled in this round. */
-struct slot {
-    size_t offset;
-    uint64_t stamp;
-};
-
-PASH_INLINE struct slot slot_in(const struct pash_group *group, uint64_t round, int cell)
+PASH_INLINE struct pash_cell leader_cell(const struct pash_group *group, int round)
 {
-    const size_t index = round % 2 * (size_t)group->cells + (size_t)cell;
-    return (struct slot){PASH_CACHE_LINE + index * group->cell_bytes, round + 1};
+    return pash_cell_in(group, group->leader_rounds, group->host_cells + round);
 }
 
-PASH_INLINE struct slot host_slot(const struct pash_group *group, int cell)
-{
-    return slot_in(group, group->host_rounds, cell);
-}
-
-PASH_INLINE struct slot leader_slot(const struct pash_group *group, int round)
-{
-    return slot_in(group, group->leader_rounds, group->host_cells + round);
-}
-
-static void post_cell(struct pash_task *task, int rank, struct slot slot, const void *data,
+static void post_cell(struct pash_task *task, int rank, struct pash_cell cell, const void *data,
                       size_t bytes)
 {
     const int pe = pash_group_pe(task->group, rank);
-    const struct pash_address stamp = pash_group_area(task->group, rank, slot.offset);
+    const struct pash_address stamp = pash_group_area(task->group, rank, cell.offset);
     pash_count_message(PASH_TRAFFIC_SYNC, pe, bytes);
     if (bytes)
         pash_put_notify(pash_internal_ctx, pe,
-                        pash_group_area(task->group, rank, slot.offset + PASH_STAMP_BYTES), data,
-                        bytes, stamp, PASH_AMO_SET, slot.stamp, &task->transfers);
+                        pash_group_area(task->group, rank, cell.offset + PASH_STAMP_BYTES), data,
+                        bytes, stamp, PASH_AMO_SET, cell.stamp, &task->transfers);
     else
-        pash_notify(pash_internal_ctx, pe, stamp, PASH_AMO_SET, slot.stamp);
+        pash_notify(pash_internal_ctx, pe, stamp, PASH_AMO_SET, cell.stamp);
 }
 
-PASH_INLINE void send_on_host(struct pash_task *task, int local_rank, int cell, const void *data,
+PASH_INLINE void send_on_host(struct pash_task *task, int local_rank, int index, const void *data,
                               size_t bytes)
 {
     const struct pash_group *group = task->group;
-    const struct slot slot = host_slot(group, cell);
+    const struct pash_cell cell = pash_host_cell(group, index);
     char *area = group->local_areas[local_rank];
     if (PASH_UNLIKELY(!area)) {
-        post_cell(task, pash_group_local(group, local_rank), slot, data, bytes);
+        post_cell(task, pash_group_local(group, local_rank), cell, data, bytes);
         return;
     }
-    if (bytes)
-        pash_copy(area + slot.offset + PASH_STAMP_BYTES, data, bytes);
-    /* Pairs with the acquire in `filled`: the payload, and all earlier stores, are seen with it. */
-    __atomic_store_n((uint64_t *)(area + slot.offset), slot.stamp, __ATOMIC_RELEASE);
+    pash_cell_fill(area, cell, data, bytes);
 }
 
-PASH_INLINE bool filled(const struct pash_group *group, struct slot slot)
+PASH_INLINE bool arrived(struct pash_task *task, struct pash_cell cell, int rank)
 {
-    /* Pairs with the release in send_on_host, or that of the atomic which post_cell asks for. */
-    return __atomic_load_n((uint64_t *)(group->own_area + slot.offset), __ATOMIC_ACQUIRE) ==
-           slot.stamp;
-}
-
-PASH_INLINE bool arrived(struct pash_task *task, struct slot slot, int rank)
-{
-    if (filled(task->group, slot)) {
+    if (pash_cell_is_filled(task->group, cell)) {
         task->events++;
         return true;
     }
     task->peer = pash_group_pe(task->group, rank);
-    task->word = task->group->own_area + slot.offset;
-    task->stamp = slot.stamp;
+    task->word = task->group->own_area + cell.offset;
+    task->stamp = cell.stamp;
     return false;
 }
 
-PASH_INLINE const char *payload_of(const struct pash_group *group, struct slot slot)
-{
-    return group->own_area + slot.offset + PASH_STAMP_BYTES;
-}
-
-/* The release of this member's next stamp orders these stores before the cell's next use. */
-PASH_INLINE void consume(const struct pash_group *group, struct slot slot, size_t bytes)
-{
-    if (!group->restores)
-        return;
-    uint64_t *words = (void *)(group->own_area + slot.offset);
-    __atomic_store_n(words, 0, __ATOMIC_RELAXED);
-    if (bytes > sizeof *words)
-        memset(words + 1, 0, bytes);
-    else if (bytes)
-        words[1] = 0;
-}
-
 /* Combines a cell into the partial result. Both ends of an exchange must use the same order. */
-PASH_INLINE void absorb(struct pash_task *task, const struct load *load, struct slot slot,
+PASH_INLINE void absorb(struct pash_task *task, const struct pash_load *load, struct pash_cell cell,
                         bool comes_first)
 {
     if (load->bytes) {
-        const void *theirs = payload_of(task->group, slot);
+        const void *theirs = pash_cell_payload(task->group, cell);
         load->kernel(task->value, comes_first ? theirs : task->partial,
                      comes_first ? task->partial : theirs, load->bytes);
         task->partial = task->value;
     }
-    consume(task->group, slot, load->bytes);
+    pash_cell_consume(task->group, cell, load->bytes);
 }
 
-PASH_INLINE void adopt(struct pash_task *task, const struct load *load, struct slot slot)
+PASH_INLINE void adopt(struct pash_task *task, const struct pash_load *load, struct pash_cell cell)
 {
     if (load->bytes) {
-        pash_copy(task->value, payload_of(task->group, slot), load->bytes);
+        pash_copy(task->value, pash_cell_payload(task->group, cell), load->bytes);
         task->partial = task->value;
     }
-    consume(task->group, slot, load->bytes);
-}
-
-/* A member has no cell for itself. */
-PASH_INLINE int flat_cell(int sender, int receiver)
-{
-    return sender - (sender > receiver);
+    pash_cell_consume(task->group, cell, load->bytes);
 }
 
 /* Everybody writes to everybody: one hop, and on a crowded host one turn on a core. */
-PASH_INLINE bool meet_flat(struct pash_task *task, const struct load *load)
+PASH_INLINE bool meet_flat(struct pash_task *task, const struct pash_load *load)
 {
     struct pash_group *group = task->group;
     struct pash_frame *frame = &task->meeting;
     const int self = group->local_rank;
     const int others = group->local_count - 1;
     PASH_BEGIN(frame);
-    for (int cell = 0; cell < others; cell++) {
-        const int other = cell + (cell >= self);
-        send_on_host(task, other, flat_cell(self, other), load->own, load->bytes);
+    for (int index = 0; index < others; index++) {
+        const int other = pash_flat_other(index, self);
+        send_on_host(task, other, pash_flat_index(self, other), load->own, load->bytes);
     }
     for (frame->index = 0; frame->index < others; frame->index++)
-        PASH_AWAIT(arrived(task, host_slot(group, frame->index),
-                           pash_group_local(group, frame->index + (frame->index >= self))));
-    if (load->bytes) {
-        const void *partial = self ? payload_of(group, host_slot(group, 0)) : load->own;
-        for (int member = 1; member <= others; member++, partial = task->value)
-            load->kernel(task->value, partial,
-                         member == self
-                             ? load->own
-                             : payload_of(group, host_slot(group, flat_cell(member, self))),
-                         load->bytes);
-        if (!others)
-            memcpy(task->value, load->own, load->bytes);
-    }
-    for (int cell = 0; group->restores && cell < others; cell++)
-        consume(group, host_slot(group, cell), load->bytes);
-    group->host_rounds++;
+        PASH_AWAIT(arrived(task, pash_host_cell(group, frame->index),
+                           pash_group_local(group, pash_flat_other(frame->index, self))));
+    pash_flat_conclude(group, load, task->value);
     PASH_AWAIT(!load->bytes || pash_transferred(task));
     PASH_END;
 }
 
 /* A cell has come, and the partial result that it will change is no longer being sent. */
-static bool usable(struct pash_task *task, const struct load *load, struct slot slot, int rank)
+static bool usable(struct pash_task *task, const struct pash_load *load, struct pash_cell cell,
+                   int rank)
 {
-    return (!load->bytes || pash_transferred(task)) && arrived(task, slot, rank);
+    return (!load->bytes || pash_transferred(task)) && arrived(task, cell, rank);
 }
 
 /* Up each host's tree, across the leaders by recursive doubling, and down again. The hosts beyond a
  * power of two each report to a partner first, and hear from it last. */
-static bool meet_by_tree(struct pash_task *task, const struct load *load, bool across_hosts)
+static bool meet_by_tree(struct pash_task *task, const struct pash_load *load, bool across_hosts)
 {
     struct pash_group *group = task->group;
     struct pash_frame *frame = &task->meeting;
@@ -181,48 +109,48 @@ static bool meet_by_tree(struct pash_task *task, const struct load *load, bool a
     const int later = group->local_count - first_child;
     const int children = later < radix ? later : radix;
     /* In a tree of one level, those who are released have no children. */
-    const int release_cell = group->local_count - 1 > radix ? radix : 0;
+    const int release_index = group->local_count - 1 > radix ? radix : 0;
     const int power = pash_power_below(group->hosts);
     const int rounds = __builtin_ctz((unsigned)power);
     const int host = group->host;
     const int partner = (host ^ power) < group->hosts ? pash_group_leader(group, host ^ power) : -1;
-    const struct slot partner_slot = leader_slot(group, rounds);
+    const struct pash_cell partner_cell = leader_cell(group, rounds);
 #define ROUND_PEER pash_group_leader(group, host ^ 1 << frame->index)
 
     PASH_BEGIN(frame);
     task->partial = load->own;
     for (frame->index = 0; frame->index < children; frame->index++) {
-        PASH_AWAIT(arrived(task, host_slot(group, frame->index),
+        PASH_AWAIT(arrived(task, pash_host_cell(group, frame->index),
                            pash_group_local(group, first_child + frame->index)));
-        absorb(task, load, host_slot(group, frame->index), false);
+        absorb(task, load, pash_host_cell(group, frame->index), false);
     }
 
     if (self) {
         send_on_host(task, parent, (self - 1) % radix, task->partial, load->bytes);
-        PASH_AWAIT(
-            usable(task, load, host_slot(group, release_cell), pash_group_local(group, parent)));
-        adopt(task, load, host_slot(group, release_cell));
+        PASH_AWAIT(usable(task, load, pash_host_cell(group, release_index),
+                          pash_group_local(group, parent)));
+        adopt(task, load, pash_host_cell(group, release_index));
     } else if (across_hosts && host >= power) {
-        post_cell(task, partner, partner_slot, task->partial, load->bytes);
-        PASH_AWAIT(usable(task, load, partner_slot, partner));
-        adopt(task, load, partner_slot);
+        post_cell(task, partner, partner_cell, task->partial, load->bytes);
+        PASH_AWAIT(usable(task, load, partner_cell, partner));
+        adopt(task, load, partner_cell);
     } else if (across_hosts) {
         if (partner >= 0) {
-            PASH_AWAIT(arrived(task, partner_slot, partner));
-            absorb(task, load, partner_slot, false);
+            PASH_AWAIT(arrived(task, partner_cell, partner));
+            absorb(task, load, partner_cell, false);
         }
         for (frame->index = 0; frame->index < rounds; frame->index++) {
-            post_cell(task, ROUND_PEER, leader_slot(group, frame->index), task->partial,
+            post_cell(task, ROUND_PEER, leader_cell(group, frame->index), task->partial,
                       load->bytes);
-            PASH_AWAIT(usable(task, load, leader_slot(group, frame->index), ROUND_PEER));
-            absorb(task, load, leader_slot(group, frame->index), host >> frame->index & 1);
+            PASH_AWAIT(usable(task, load, leader_cell(group, frame->index), ROUND_PEER));
+            absorb(task, load, leader_cell(group, frame->index), host >> frame->index & 1);
         }
         if (partner >= 0)
-            post_cell(task, partner, partner_slot, task->partial, load->bytes);
+            post_cell(task, partner, partner_cell, task->partial, load->bytes);
     }
 
     for (int child = 0; child < children; child++)
-        send_on_host(task, first_child + child, release_cell, task->partial, load->bytes);
+        send_on_host(task, first_child + child, release_index, task->partial, load->bytes);
     if (load->bytes && task->partial != task->value)
         memcpy(task->value, task->partial, load->bytes);
     group->host_rounds++;
@@ -232,7 +160,7 @@ static bool meet_by_tree(struct pash_task *task, const struct load *load, bool a
 #undef ROUND_PEER
 }
 
-static const struct load nothing;
+static const struct pash_load nothing;
 
 bool pash_meet_on_host(struct pash_task *task)
 {
@@ -246,7 +174,7 @@ bool pash_meet(struct pash_task *task)
 
 bool pash_meet_combining(struct pash_task *task, const void *own, size_t bytes, pash_kernel *kernel)
 {
-    const struct load load = {own, bytes, kernel};
+    const struct pash_load load = {own, bytes, kernel};
     if (task->group->hosts == 1 && task->group->flat)
         return meet_flat(task, &load);
     return meet_by_tree(task, &load, task->group->hosts > 1);

@@ -1,6 +1,6 @@
 #include "coll/queue.h"
 
-#include "coll/task.h"
+#include "coll/express.h"
 #include "core/rma.h"
 #include "core/service.h"
 #include "core/wait.h"
@@ -11,6 +11,11 @@
 struct pash_queued {
     struct pash_queued *next;
     struct pash_request *request;
+    /* An express meeting, at which this member has arrived, in place of the task. */
+    struct pash_group *express;
+    struct pash_load load;
+    void *result;
+
     struct pash_collective call;
     struct pash_task task;
 };
@@ -24,7 +29,7 @@ static bool try_hold(struct pash_queue *queue)
     return !atomic_exchange_explicit(&queue->held, true, memory_order_acquire);
 }
 
-/* The holder never waits for another PE. */
+/* The holder waits for another PE for a few microseconds at most. */
 static void hold(struct pash_queue *queue)
 {
     while (!try_hold(queue))
@@ -48,23 +53,42 @@ static void recycle(struct pash_queue *queue, struct pash_queued *entry)
     queue->spare = entry;
 }
 
-/* Returns whether the entry has finished. */
-static bool step(struct pash_queue *queue, struct pash_queued *entry)
+static void note_stop(struct pash_queue *queue, const volatile void *cell, uint64_t stamp, int peer)
 {
-    struct pash_task *task = &entry->task;
+    atomic_store_explicit(&queue->stamp, stamp, memory_order_relaxed);
+    atomic_store_explicit(&queue->cell, cell, memory_order_relaxed);
+    atomic_store_explicit(&queue->peer, peer, memory_order_relaxed);
+}
+
+PASH_INLINE bool step_express(struct pash_queue *queue, struct pash_queued *entry, unsigned spins)
+{
+    struct pash_group *group = entry->express;
+    const int missing = pash_express_missing(group, spins);
+    if (missing >= 0) {
+        const struct pash_cell cell = pash_host_cell(group, missing);
+        note_stop(queue, group->own_area + cell.offset, cell.stamp,
+                  pash_express_writer(group, missing));
+        return false;
+    }
+    pash_express_conclude(group, &entry->load, entry->result);
+    group->tasks++;
+    return true;
+}
+
+static bool step_task(struct pash_queue *queue, struct pash_task *task)
+{
     task->stamp = 0;
     if (pash_task_advance(task))
         return true;
-    atomic_store_explicit(&queue->stamp, task->stamp, memory_order_relaxed);
-    atomic_store_explicit(&queue->cell, task->stamp ? task->word : NULL, memory_order_relaxed);
-    atomic_store_explicit(&queue->peer, task->peer, memory_order_relaxed);
+    note_stop(queue, task->stamp ? task->word : NULL, task->stamp, task->peer);
     return false;
 }
 
-static void run_held(struct pash_queue *queue)
+PASH_INLINE void run_held(struct pash_queue *queue, unsigned spins)
 {
-    for (struct pash_queued *entry = first_of(queue), *next; entry && step(queue, entry);
-         entry = next) {
+    for (struct pash_queued *entry = first_of(queue), *next; entry; entry = next) {
+        if (entry->express ? !step_express(queue, entry, spins) : !step_task(queue, &entry->task))
+            return;
         struct pash_request *request = entry->request;
         next = entry->next;
         recycle(queue, entry);
@@ -73,6 +97,16 @@ static void run_held(struct pash_queue *queue)
         /* Pairs with the acquire in pash_completion_done. */
         atomic_store_explicit(&request->completion.pending, 0, memory_order_release);
     }
+}
+
+PASH_INLINE void run_lone(struct pash_queue *queue, unsigned spins)
+{
+    struct pash_queued *entry = queue->lone;
+    if (!step_express(queue, entry, spins))
+        return;
+    atomic_store_explicit(&entry->request->completion.pending, 0, memory_order_relaxed);
+    queue->lone = NULL;
+    recycle(queue, entry);
 }
 
 /* A cell and a stamp from different steps can mislead one look, but not the next. */
@@ -87,7 +121,7 @@ static void advance(struct pash_queue *queue)
 {
     if (is_stuck(queue) || !try_hold(queue))
         return;
-    run_held(queue);
+    run_held(queue, 0);
     let_go(queue);
 }
 
@@ -95,7 +129,10 @@ static void advance(struct pash_queue *queue)
 static int attend(struct pash_queue *queue)
 {
     atomic_store_explicit(&queue->attended, true, memory_order_relaxed);
-    advance(queue);
+    if (queue->lone)
+        run_lone(queue, 0);
+    else
+        advance(queue);
     return atomic_load_explicit(&queue->peer, memory_order_relaxed);
 }
 
@@ -105,19 +142,30 @@ static int advance_request(struct pash_request *request)
     return pash_completion_done(&request->completion) ? PASH_NO_PEER : attend(request->work);
 }
 
+void pash_queue_hasten(struct pash_request *request)
+{
+    struct pash_queue *queue = request->work;
+    if (queue->lone) {
+        run_lone(queue, pash_free_spins);
+    } else if (try_hold(queue)) {
+        run_held(queue, pash_free_spins);
+        let_go(queue);
+    }
+}
+
 /* The service thread often shares its PE's core, so it keeps away from what the PE attends to. */
 static bool serve_all(void)
 {
     bool busy = false;
     (void)pthread_mutex_lock(&listing);
     for (struct pash_queue *queue = listed; queue; queue = queue->next_listed) {
-        if (pash_queue_is_empty(queue))
+        if (!first_of(queue))
             continue;
         if (atomic_exchange_explicit(&queue->attended, false, memory_order_relaxed)) {
             pash_service_nudge();
         } else {
             advance(queue);
-            busy = busy || !pash_queue_is_empty(queue);
+            busy = busy || first_of(queue);
         }
     }
     (void)pthread_mutex_unlock(&listing);
@@ -138,9 +186,8 @@ static void enlist(struct pash_queue *queue)
     (void)pthread_mutex_unlock(&listing);
 }
 
-/* An entry with its request and its task started, or NULL. */
-PASH_INLINE struct pash_queued *create_entry(struct pash_queue *queue, struct pash_group *group,
-                                             const struct pash_collective *call)
+/* An entry with its request, or NULL. */
+PASH_INLINE struct pash_queued *create_entry(struct pash_queue *queue)
 {
     if (!queue->spare && !(queue->spare = calloc(1, sizeof *queue->spare)))
         return NULL;
@@ -154,39 +201,76 @@ PASH_INLINE struct pash_queued *create_entry(struct pash_queue *queue, struct pa
     queue->spare = entry->next;
     entry->next = NULL;
     entry->request = request;
-    entry->call = *call;
-    pash_task_start(&entry->task, group, &entry->call, pash_choose(group, call));
-    if (pash_must_quiet(call))
-        pash_quiet_start(pash_default_ctx, PASH_EVERY_PE, &entry->task.transfers);
     return entry;
 }
 
-struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_group *group,
-                                      const struct pash_collective *call)
+PASH_INLINE void append(struct pash_queue *queue, struct pash_queued *entry, bool is_first)
 {
+    atomic_store_explicit(&entry->request->completion.pending, 1, memory_order_relaxed);
+    atomic_store_explicit(&queue->attended, false, memory_order_relaxed);
+    struct pash_queued *before = queue->last;
+    queue->last = entry;
+    if (is_first) /* Pairs with the acquire in first_of. */
+        atomic_store_explicit(&queue->first, entry, memory_order_release);
+    else
+        before->next = entry;
+}
+
+static __attribute__((noinline)) struct pash_request *
+start_task(struct pash_queue *queue, struct pash_group *group, const struct pash_collective *call)
+{
+    if (queue->lone) {
+        append(queue, queue->lone, true);
+        queue->lone = NULL;
+    }
     const bool needs_holding = !pash_queue_is_empty(queue);
     if (needs_holding)
         hold(queue);
-    struct pash_queued *entry = create_entry(queue, group, call);
+    struct pash_queued *entry = create_entry(queue);
     struct pash_request *request = entry ? entry->request : NULL;
-    const bool is_first = !first_of(queue);
-    if (entry && is_first && step(queue, entry)) {
-        recycle(queue, entry);
-    } else if (entry) {
-        atomic_store_explicit(&request->completion.pending, 1, memory_order_relaxed);
-        atomic_store_explicit(&queue->attended, false, memory_order_relaxed);
-        struct pash_queued *before = queue->last;
-        queue->last = entry;
-        if (is_first) /* Pairs with the acquire in first_of. */
-            atomic_store_explicit(&queue->first, entry, memory_order_release);
+    if (entry) {
+        const bool is_first = !first_of(queue);
+        entry->express = NULL;
+        entry->call = *call;
+        pash_task_start(&entry->task, group, &entry->call, pash_choose(group, call));
+        if (pash_must_quiet(call))
+            pash_quiet_start(pash_default_ctx, PASH_EVERY_PE, &entry->task.transfers);
+        if (is_first && step_task(queue, &entry->task))
+            recycle(queue, entry);
         else
-            before->next = entry;
+            append(queue, entry, is_first);
     }
     if (needs_holding)
         let_go(queue);
     if (!queue->listed)
         enlist(queue);
     pash_service_nudge();
+    return request;
+}
+
+struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_group *group,
+                                      const struct pash_collective *call, bool threaded)
+{
+    struct pash_load load;
+    /* With spares at hand nothing can fail, so the bookkeeping may follow the stamps. */
+    if (!pash_queue_is_empty(queue) || !queue->spare || !pash_spare_requests.first ||
+        !pash_express_load(group, call, &load))
+        return start_task(queue, group, call);
+    pash_express_arrive(group, &load);
+
+    struct pash_queued *entry = create_entry(queue);
+    struct pash_request *request = entry->request;
+    entry->express = group;
+    entry->load = load;
+    entry->result = call->dest.local;
+    note_stop(queue, NULL, 0, PASH_NO_PEER);
+    if (load.bytes || threaded) {
+        append(queue, entry, true);
+        pash_service_nudge();
+    } else {
+        atomic_store_explicit(&request->completion.pending, 1, memory_order_relaxed);
+        queue->lone = entry;
+    }
     return request;
 }
 
@@ -224,5 +308,6 @@ void pash_queue_release(struct pash_queue *queue)
     (void)pthread_mutex_unlock(&listing);
     hold(queue);
     free_entries(first_of(queue));
+    free_entries(queue->lone);
     free_entries(queue->spare);
 }

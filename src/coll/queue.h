@@ -14,6 +14,9 @@ struct pash_queue {
     struct pash_queued *_Atomic first;
     struct pash_queued *last;
     struct pash_queued *spare;
+    /* A sync that is alone in the queue, and at which this member has arrived. Nobody needs it to
+     * advance, so a program with one thread keeps it from the service thread, and takes no hold. */
+    struct pash_queued *lone;
     _Atomic bool held;
     _Atomic bool attended; /* a thread of the program has been advancing it */
     bool listed;           /* for the service thread, from its first use on */
@@ -30,13 +33,17 @@ void pash_queues_start(void);
 static inline bool pash_queue_is_empty(const struct pash_queue *queue)
 {
     /* Pairs with the release that removes an entry: the group is as that task left it. */
-    return !atomic_load_explicit(&queue->first, memory_order_acquire);
+    return !atomic_load_explicit(&queue->first, memory_order_acquire) && !queue->lone;
 }
 
 /* Starts a collective, and returns its request; or NULL, with nothing started, when out of memory.
- */
+ * `threaded` is whether several of the program's threads may use the queue at once. */
 struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_group *group,
-                                      const struct pash_collective *call);
+                                      const struct pash_collective *call, bool threaded);
+
+/* For a request of a queue's that is pending and about to be awaited: advances the queue, spinning
+ * a little where that may finish it. */
+void pash_queue_hasten(struct pash_request *request);
 
 /* Waits until it is empty. */
 void pash_queue_drain(struct pash_queue *queue);

@@ -93,12 +93,14 @@ bool pash_team_is_predefined(const struct pash_team *team)
 
 void pash_team_sync(struct pash_team *team)
 {
-    pash_group_sync(pash_team_idle_group(team));
+    pash_group_arrive(pash_team_idle_group(team));
+    pash_group_await(&team->group);
 }
 
 void pash_team_agree(struct pash_team *team, uint64_t *values, size_t count)
 {
-    pash_group_agree(pash_team_idle_group(team), values, count);
+    pash_group_propose(pash_team_idle_group(team), values, count);
+    pash_group_agree(&team->group, values, count, values);
 }
 
 static int rank_in(const struct pash_subset *subset, int parent_rank)

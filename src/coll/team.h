@@ -48,7 +48,7 @@ static inline struct pash_group *pash_team_idle_group(struct pash_team *team)
 /* Returns once every member has called it. Does not quiet. */
 void pash_team_sync(struct pash_team *team);
 
-/* A sync that also replaces each of up to 6 values by its maximum over the team. */
+/* A sync that also replaces each of 1 to 6 values by its maximum over the team. */
 void pash_team_agree(struct pash_team *team, uint64_t *values, size_t count);
 
 /* A new team, in its parent's numbering. */

@@ -28,6 +28,8 @@ void pash_heap_grown(size_t end);
 
 /* Readies a new block's pages, and clears it if asked. */
 void pash_heap_prepare(size_t offset, size_t size, bool zeroed);
+/* Whether that may touch the block, so that no other PE must yet. */
+bool pash_heap_prepare_touches(size_t size, bool zeroed);
 
 /* Forgets every block, at the last finalize. */
 void pash_heap_clear(void);

@@ -158,10 +158,10 @@ bool pash_lock_set(struct pash_address address, volatile long *word, bool thread
     return true;
 }
 
-bool pash_lock_try(struct pash_address address, volatile long *word, bool threaded)
+bool pash_lock_try(struct pash_address address, volatile long *word)
 {
     const struct lock lock = lock_at(address, word);
-    if (!claim_node(&lock, threaded))
+    if (!claim_node(&lock, true))
         return false;
     if (fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, me(), 0) == 0)
         return true;

@@ -13,7 +13,7 @@ int pash_lock_home(struct pash_address lock);
  * could clear it (`threaded` is false). */
 bool pash_lock_set(struct pash_address lock, volatile long *word, bool threaded);
 /* Returns whether it got the lock. */
-bool pash_lock_try(struct pash_address lock, volatile long *word, bool threaded);
+bool pash_lock_try(struct pash_address lock, volatile long *word);
 /* Quiets the default context, and releases the lock. Returns false if this PE does not hold it. */
 bool pash_lock_clear(struct pash_address lock, volatile long *word);
 

@@ -36,17 +36,6 @@ static inline size_t pash_round_up(size_t value, size_t unit)
     return (value + unit - 1) & ~(unit - 1);
 }
 
-/* Asks for a cache line that is about to be written. x86 compilers emit that only on request, though
- * every 64-bit CPU accepts it. */
-static inline void pash_prefetch_to_write(const void *address)
-{
-#if defined(__x86_64__)
-    __asm__("prefetchw %0" : : "m"(*(const char *)address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
-
 static inline void pash_cpu_relax(void)
 {
 #if defined(__x86_64__) || defined(__i386__)

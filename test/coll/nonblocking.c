@@ -85,6 +85,43 @@ static void advances_unattended(const struct party *world, uint64_t *state)
         verify(world, &trials[i]);
 }
 
+/* A sync or a short sum that starts on an idle team, and each thing that may come next. */
+static void on_an_idle_team(const struct party *world, uint64_t *state)
+{
+    enum { WAIT, TEST, DETACH, BLOCKING, ANOTHER, SEQUELS };
+    static long entered, sum;
+    const long size = world->size;
+    for (long round = 1; round <= 4 * SEQUELS; round++) {
+        const int sums = round / SEQUELS % 2;
+        shmemx_req_h first, second;
+        shmem_barrier_all();
+        __atomic_store_n(&entered, round, __ATOMIC_RELAXED);
+        sum = round + world->rank;
+        CHECK_EQ(sums ? shmemx_long_sum_reduce_nb(world->team, &sum, &sum, 1, &first)
+                      : shmemx_team_sync_nb(world->team, &first),
+                 0);
+        /* Members differ in how they go on, but not in their collectives. */
+        const long sequel = round % SEQUELS;
+        if (sequel == BLOCKING || sequel == ANOTHER) {
+            const struct trial next =
+                start_random(world, state, 0, sequel == ANOTHER ? &second : NULL);
+            if (sequel == ANOTHER)
+                CHECK_EQ(shmemx_req_wait(&second), 0);
+            verify(world, &next);
+        } else if ((sequel + world->rank) % BLOCKING == TEST) {
+            while (shmemx_req_test(&first) == SHMEMX_PENDING)
+                continue;
+        } else if ((sequel + world->rank) % BLOCKING == DETACH) {
+            CHECK_EQ(shmemx_req_detach(&first), 0);
+            continue;
+        }
+        CHECK_EQ(shmemx_req_wait(&first), 0);
+        CHECK(!sums || sum == size * round + size * (size - 1) / 2);
+        CHECK(shmem_long_atomic_fetch(&entered, (world->rank + 1) % world->size) >= round);
+    }
+    shmem_barrier_all();
+}
+
 int main(int argc, char **argv)
 {
     shmem_init();
@@ -99,6 +136,7 @@ int main(int argc, char **argv)
     const struct party parties[2] = {party_of(SHMEM_TEAM_WORLD), party_of(reversed)};
     for (long round = strtol(argv[2], NULL, 0); round > 0; round--)
         overlap(parties, &state);
+    on_an_idle_team(&parties[0], &state);
     starts_never_wait(&parties[0], &state);
     advances_unattended(&parties[0], &state);
 

@@ -102,6 +102,7 @@ check "running out of teams fails on every PE" passes -n 3 last_team.c
 check "100,000 teams in flat memory" passes -n 2 many_teams.c 100 100000
 
 check "non-blocking, alone" passes -n 1 nonblocking.c 1 10
+check "non-blocking, a core each" passes -n 2 nonblocking.c 5 40
 check "non-blocking with the service thread" passes -n 5 nonblocking.c 2 40
 check "non-blocking, delayed" \
     passes -n 5 SHMEM_ALGORITHMS=host_size=2 SHMEM_DELAY=4 nonblocking.c 3 10

@@ -2,24 +2,28 @@
 #include "api/collectives.h"
 
 #include "api/shmemx/results.h"
+#include "api/untyped.h"
 #include "coll/team.h"
 
 /* Passed for `req` by the blocking routines, since the user may pass NULL. */
 static shmemx_req_h blocking;
 
-static int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *req)
+PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *req)
 {
     PASH_SCOPE_OR(SHMEMX_ERR_INVALID);
     struct pash_team *team = pash_team_of((uintptr_t)handle);
+    if (!team || !req)
+        return SHMEMX_ERR_INVALID;
     const int error =
-        team && req ? pash_check_collective(call, &team->group, true) : SHMEMX_ERR_INVALID;
+        call->kind > PASH_BARRIER ? pash_check_collective(call, &team->group, true) : 0;
     if (error)
         return error;
     if (req == &blocking) {
         pash_collective_run(pash_team_idle_group(team), call);
         return 0;
     }
-    struct pash_request *request = pash_queue_start(&team->queue, &team->group, call);
+    struct pash_request *request =
+        pash_queue_start(&team->queue, &team->group, call, pash_threads_allowed);
     if (!request)
         return SHMEMX_ERR_NO_MEMORY;
     *req = pash_request_handle(request);

@@ -1,5 +1,6 @@
 /* Testing, awaiting and detaching requests. */
 #include "api/shmemx/results.h"
+#include "coll/queue.h"
 #include "core/wait.h"
 
 static struct pash_request *request_of(shmemx_req_h handle)
@@ -93,6 +94,8 @@ int shmemx_req_wait(shmemx_req_h *req)
     struct pash_request *request = req ? request_of(*req) : NULL;
     if (!request)
         return result_without_request(req);
+    if (request->advance && !pash_completion_done(&request->completion))
+        pash_queue_hasten(request);
     if (!pash_completion_done(&request->completion))
         await(request, NULL, 0);
     /* A collective orders its own stores. */
