@@ -37,6 +37,13 @@ static inline bool pash_is_neighbour(int pe)
     return pash_job.peers[pe].host == pash_job.host;
 }
 
+/* By how much timed sleeps are lengthened. Each wake costs some microseconds, which many PEs on one
+ * core cannot all afford. */
+static inline unsigned pash_sleep_factor(void)
+{
+    return pash_job.pes_per_core < 8 ? 1 : pash_job.pes_per_core / 4;
+}
+
 const char *pash_host_name_of(int pe);
 
 /* Meets the other PEs, maps the neighbours, opens the network and starts the helper threads. Once

@@ -1,5 +1,6 @@
 #include "core/progress.h"
 
+#include "core/job.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/futex.h"
@@ -15,6 +16,9 @@
 /* The thread often shares the PE's core, so each look costs the PE a few microseconds. */
 #define LONGEST_ASIDE PASH_MILLISECOND
 #define SHORTEST_ASIDE (20 * PASH_MICROSECOND)
+
+/* On a crowded machine, sleeps up to this long are lengthened in full. */
+#define LONGEST_STRETCHED (2 * PASH_MILLISECOND)
 
 #define SHORTEST_SLICE (100 * PASH_MICROSECOND)
 
@@ -47,7 +51,8 @@ static void ring(void)
 static bool doze(int descriptor, uint64_t duration)
 {
     struct pollfd watched[] = {{progress.doorbell, POLLIN, 0}, {descriptor, POLLIN, 0}};
-    const struct timespec time = pash_timespec(duration);
+    const struct timespec time = pash_timespec(
+        pash_max(duration, pash_min(duration, LONGEST_STRETCHED) * pash_sleep_factor()));
     eventfd_t rings;
 
     atomic_store(&progress.deaf, descriptor < 0);
@@ -89,7 +94,8 @@ static void *serve_peers(void *unused)
     bool stood_aside = false;
     bool stirred = false;
 
-    ask_for_short_slices();
+    if (pash_sleep_factor() == 1)
+        ask_for_short_slices();
 
     while (atomic_load(&progress.running)) {
         const uint64_t last_poll = atomic_load(&progress.last_poll);

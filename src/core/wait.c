@@ -109,10 +109,9 @@ void pash_wait_step(struct pash_waiter *waiter)
         waiter->published = true;
         observer(waiter, true);
     }
-    /* Each wake costs some microseconds, which many PEs on one core cannot all afford. */
-    const uint64_t thinning = pash_max(pash_job.pes_per_core / 4, 1);
-    const uint64_t sleep = pash_min(pash_min((now - waiter->began) / 32, LONGEST_SLEEP) * thinning,
-                                    (now - waiter->began) / 4);
+    const uint64_t waited = now - waiter->began;
+    const uint64_t sleep =
+        pash_min(pash_min(waited / 32, LONGEST_SLEEP) * pash_sleep_factor(), waited / 4);
     if (pash_transport)
         pash_progress_sleep(sleep);
     else

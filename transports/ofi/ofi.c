@@ -65,8 +65,8 @@ static __attribute__((noinline)) void contend(void)
             pash_cpu_relax();
         else if (tries < 256)
             (void)sched_yield(); /* the holder may share our core */
-        else
-            pash_sleep(20 * PASH_MICROSECOND);
+        else                     /* longer each time, lest the wakes keep it from its turn */
+            pash_sleep(20 * PASH_MICROSECOND << pash_min((tries - 256) / 2, 9));
     }
     atomic_fetch_sub_explicit(&state.contenders, 1, memory_order_relaxed);
 }
