@@ -1,20 +1,28 @@
 /* Contexts and sessions. */
 #include "api/arguments.h"
+#include "api/untyped.h"
 #include "core/progress.h"
+
+int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long options,
+                        shmem_ctx_t *ctx)
+{
+    pash_check_buffer("ctx", ctx, sizeof(shmem_ctx_t));
+    *ctx = SHMEM_CTX_INVALID;
+    if (!pes || options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
+        return 1;
+    const struct pash_ctx *made =
+        pash_ctx_create(pes, (uintptr_t)team, options & SHMEM_CTX_PRIVATE);
+    if (!made)
+        return 1;
+    *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);
+    PASH_DIAG(pash_diag_object(PASH_CONTEXT, (uintptr_t)*ctx));
+    return 0;
+}
 
 PASH_ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t *ctx))
 {
     PASH_ENTER();
-    pash_check_buffer("ctx", ctx, sizeof(shmem_ctx_t));
-    *ctx = SHMEM_CTX_INVALID;
-    if (options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
-        return 1;
-    const struct pash_ctx *made = pash_ctx_create(
-        &pash_default_ctx->pes, (uintptr_t)SHMEM_TEAM_WORLD, options & SHMEM_CTX_PRIVATE);
-    if (made)
-        *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);
-    PASH_DIAG(pash_diag_object(PASH_CONTEXT, (uintptr_t)*ctx));
-    return !made;
+    return pash_api_ctx_create(&pash_default_ctx->pes, SHMEM_TEAM_WORLD, options, ctx);
 }
 
 PASH_ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx))

@@ -174,16 +174,6 @@ PASH_ROUTINE(void *, shmem_team_ptr, (shmem_team_t team, const void *dest, int p
 PASH_ROUTINE(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t *ctx))
 {
     PASH_ENTER();
-    pash_check_buffer("ctx", ctx, sizeof(shmem_ctx_t));
-    *ctx = SHMEM_CTX_INVALID;
     const struct pash_team *found = optional_team(team);
-    if (!found || options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
-        return FAILED;
-    const struct pash_ctx *made =
-        pash_ctx_create(&found->group.pes, (uintptr_t)team, options & SHMEM_CTX_PRIVATE);
-    if (!made)
-        return FAILED;
-    *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);
-    PASH_DIAG(pash_diag_object(PASH_CONTEXT, (uintptr_t)*ctx));
-    return 0;
+    return pash_api_ctx_create(found ? &found->group.pes : NULL, team, options, ctx);
 }

@@ -61,6 +61,11 @@ size_t pash_api_watch_some(const struct pash_watch *watch, bool blocking, size_t
 /* For one word; `seen` gets the value that satisfied it, widened. */
 bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t *seen);
 
+/* Returns 0, or 1 with an invalid *ctx. `pes` is NULL for SHMEM_TEAM_INVALID. */
+struct pash_pe_set;
+int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long options,
+                        shmem_ctx_t *ctx);
+
 /* What shmem_ptr gives for a valid PE of the world. */
 void *pash_pointer_to(const void *dest, int pe);
 
