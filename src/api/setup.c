@@ -239,6 +239,12 @@ PASH_ROUTINE(void, shmem_finalize, (void))
         return;
     if (pash_global_exit_begun())
         pash_global_exit_stand_by();
+    /* Programs often finalize both in main and in an exit handler. */
+    if (!pash_job.initialized && starter && !exiting_process) {
+        if (pash_job.pe == 0)
+            pash_warn("called more often than shmem_init, and ignored; remove the extra call");
+        return;
+    }
     if (!pash_job.initialized)
         pash_fail_uninitialized();
     if (--depth == 0) {

@@ -143,6 +143,13 @@ static void after_finalize(void)
         shmem_quiet();
 }
 
+static void finalize_twice(void)
+{
+    shmem_init();
+    CHECK_EQ(atexit(shmem_finalize), 0);
+    shmem_finalize();
+}
+
 static sigjmp_buf recovery;
 
 static void recover(int number)
@@ -320,18 +327,24 @@ static void few_locked_pages(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(killed),          SCENARIO(segfault),        SCENARIO(aborts),
-        SCENARIO(overflows_stack), SCENARIO(thread_crashes),  SCENARIO(crashes_in_library),
-        SCENARIO(exits_with_3),    SCENARIO(exits_with_0),    SCENARIO(vanishes),
-        SCENARIO(stops),           SCENARIO(bad_pe),          SCENARIO(bad_address),
-        SCENARIO(bad_count),       SCENARIO(bad_alignment),   SCENARIO(bad_handle),
-        SCENARIO(wild_free),       SCENARIO(free_twice),      SCENARIO(skips_init),
-        SCENARIO(dies_connecting), SCENARIO(before_init),     SCENARIO(after_finalize),
-        SCENARIO(own_handler),     SCENARIO(chains_handler),  SCENARIO(child_crashes),
-        SCENARIO(dumps_core),      SCENARIO(never_finalize),  SCENARIO(global_exit),
-        SCENARIO(runs_for_ever),   SCENARIO(keeps_talking),   SCENARIO(different_sizes),
-        SCENARIO(too_much_memory), SCENARIO(few_descriptors), SCENARIO(little_memory),
-        SCENARIO(few_locked_pages)};
+        SCENARIO(killed),          SCENARIO(segfault),
+        SCENARIO(aborts),          SCENARIO(overflows_stack),
+        SCENARIO(thread_crashes),  SCENARIO(crashes_in_library),
+        SCENARIO(exits_with_3),    SCENARIO(exits_with_0),
+        SCENARIO(vanishes),        SCENARIO(stops),
+        SCENARIO(bad_pe),          SCENARIO(bad_address),
+        SCENARIO(bad_count),       SCENARIO(bad_alignment),
+        SCENARIO(bad_handle),      SCENARIO(wild_free),
+        SCENARIO(free_twice),      SCENARIO(skips_init),
+        SCENARIO(dies_connecting), SCENARIO(before_init),
+        SCENARIO(after_finalize),  SCENARIO(own_handler),
+        SCENARIO(chains_handler),  SCENARIO(child_crashes),
+        SCENARIO(dumps_core),      SCENARIO(never_finalize),
+        SCENARIO(global_exit),     SCENARIO(runs_for_ever),
+        SCENARIO(keeps_talking),   SCENARIO(different_sizes),
+        SCENARIO(too_much_memory), SCENARIO(few_descriptors),
+        SCENARIO(little_memory),   SCENARIO(few_locked_pages),
+        SCENARIO(finalize_twice)};
     (void)argc;
     return play_scenario(scenarios, COUNT_OF(scenarios), argv);
 }

@@ -161,6 +161,7 @@ variant "a bad alignment" ends bad_alignment 1 '@: shmem_int_atomic_inc: error: 
 variant "a bad handle" ends bad_handle 1 '@: shmem_ctx_quiet: error: the context 0x7777 is invalid.*; use '
 everywhere "use before init" ends before_init 1 '@: shmem_barrier_all: error: called before shmem_init; call '
 variant "use after finalize" ends after_finalize 1 '@: shmem_quiet: error: called after shmem_finalize; move '
+variant "an extra finalize" ends finalize_twice 0 'PE 0 .*shmem_finalize: warning: called more often than shmem_init'
 everywhere "a double free" ends free_twice 1 '@: shmem_free: error: 0x.* already freed.*; free '
 variant "a wild free" ends wild_free 1 '@: shmem_free: error: 0x.* not in the symmetric heap; pass '
 
