@@ -40,7 +40,7 @@ AS_IF([test "$enable_werror" = yes],
   [WARNING_CFLAGS="$WARNING_CFLAGS -Werror -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings"])
 AC_SUBST([WARNING_CFLAGS])
 
-# GCC would end the inlined path to static data with a jump back into the heap's. It would also
+# GCC would end the inlined path to the heap with a jump back into the other one. It would also
 # load two words that were just stored as one vector, which waits for every earlier store.
 saved_CFLAGS=$CFLAGS
 for flag in -fno-crossjumping -fno-tree-slp-vectorize; do
