@@ -162,6 +162,9 @@ variant "a bad handle" ends bad_handle 1 '@: shmem_ctx_quiet: error: the context
 everywhere "use before init" ends before_init 1 '@: shmem_barrier_all: error: called before shmem_init; call '
 variant "use after finalize" ends after_finalize 1 '@: shmem_quiet: error: called after shmem_finalize; move '
 variant "an extra finalize" ends finalize_twice 0 'PE 0 .*shmem_finalize: warning: called more often than shmem_init'
+variant "a lock set twice" ends locks_twice 1 '@: shmem_set_lock: error: this PE already holds'
+everywhere "a lock set twice by the only thread" \
+    ends last_thread_locks_twice 1 '@: shmem_set_lock: error: this PE already holds'
 everywhere "a double free" ends free_twice 1 '@: shmem_free: error: 0x.* already freed.*; free '
 variant "a wild free" ends wild_free 1 '@: shmem_free: error: 0x.* not in the symmetric heap; pass '
 
@@ -185,7 +188,7 @@ limited() {
         expect_clean
     done
 }
-descriptors=(4 12) megabytes=(16 200)
+descriptors=(4 12 19) megabytes=(16 200)
 if full; then descriptors=({4..30}) megabytes=(16 32 64 100 128 200 256 400 600 1000 2000 4000); fi
 everywhere "descriptors run out" limited few_descriptors -n "${descriptors[@]}"
 variant "address space runs out" limited little_memory -v "${megabytes[@]}"

@@ -51,11 +51,13 @@ static void check(ssize_t result, const char *action)
 {
     if (result == -FI_EMFILE || result == -ENFILE || result == -FI_ENOMEM)
         pash_fatal_errno(action, (int)-result);
-    if (result < 0)
-        pash_fatal("cannot %s with provider %s on %s: %s; choose another with SHMEM_OFI_PROVIDER "
-                   "(SHMEM_OFI_DOMAIN): %s",
-                   action, pash_fabric.provider, pash_fabric.domain,
-                   pash_fabric_strerror((int)-result), pash_providers_usable());
+    if (result >= 0)
+        return;
+    pash_require_descriptors(PASH_STEP_DESCRIPTORS, action);
+    pash_fatal("cannot %s with provider %s on %s: %s; choose another with SHMEM_OFI_PROVIDER "
+               "(SHMEM_OFI_DOMAIN): %s",
+               action, pash_fabric.provider, pash_fabric.domain, pash_fabric_strerror((int)-result),
+               pash_providers_usable());
 }
 
 /* Each peer in use takes a socket, and two while both sides connect at once. */

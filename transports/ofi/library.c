@@ -1,11 +1,15 @@
 #include "transports/ofi/library.h"
 
 #include "config.h"
+#include "util/error.h"
 #include "util/settings.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #define SONAME "libfabric.so.1"
 #define CONFIGURED PASH_FABRIC_LIBDIR "/" SONAME
@@ -85,4 +89,16 @@ const char *pash_libfabric_load(void)
                                             FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION));
     pash_libfabric = loaded;
     return NULL;
+}
+
+void pash_require_descriptors(int count, const char *action)
+{
+    const int probe = eventfd(0, EFD_CLOEXEC);
+    if (probe < 0 && (errno == EMFILE || errno == ENFILE))
+        pash_fatal_errno(action, errno);
+    if (probe < 0)
+        return;
+    if (count > 1)
+        pash_require_descriptors(count - 1, action);
+    (void)close(probe);
 }

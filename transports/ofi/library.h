@@ -23,4 +23,10 @@ extern PASH_HIDDEN struct pash_libfabric pash_libfabric;
 /* Returns NULL, or why it could not be loaded. It is never unloaded. */
 const char *pash_libfabric_load(void);
 
+/* Providers report a lack of descriptors as something else, or not at all. This ends the job,
+ * naming the limit, unless `count` more can be opened. A step of start-up needs
+ * PASH_STEP_DESCRIPTORS. */
+enum { PASH_STEP_DESCRIPTORS = 8 };
+void pash_require_descriptors(int count, const char *action);
+
 #endif

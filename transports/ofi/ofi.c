@@ -1,5 +1,6 @@
 /* The transport's entry points. One lock covers everything below them, libfabric included. */
 #include "transports/ofi/congestion.h"
+#include "transports/ofi/library.h"
 #include "transports/ofi/pace.h"
 #include "transports/ofi/transfer.h"
 #include "transports/ofi/windows.h"
@@ -8,12 +9,9 @@
 #include "util/leak_checker.h"
 #include "util/settings.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 /* How often the peers are checked for silence. */
 #define TICK (100 * PASH_MILLISECOND)
@@ -132,16 +130,6 @@ static void leave(void)
     unlock();
 }
 
-/* Providers keep retrying a connection for which there is no descriptor. */
-static void check_descriptors(void)
-{
-    const int probe = eventfd(0, EFD_CLOEXEC);
-    if (probe >= 0)
-        (void)close(probe);
-    else if (errno == EMFILE || errno == ENFILE)
-        pash_fatal_errno("connect to a PE on another host", errno);
-}
-
 static void watch_peers(uint64_t now)
 {
     if (now - state.last_tick < TICK)
@@ -163,8 +151,9 @@ static void watch_peers(uint64_t now)
         if (link->silence > 0)
             pash_link_demand(link, link->sealed + (link->open != NULL));
         link->silence += elapsed;
+        /* Providers keep retrying a connection for which there is no descriptor. */
         if (link->silence > 10 * TICK && pash_fabric.uses_sockets && !link->acknowledged)
-            check_descriptors();
+            pash_require_descriptors(1, "connect to a PE on another host");
         pash_links.has_failure |= !link->reported;
     }
 }

@@ -296,6 +296,7 @@ static _Noreturn void explain_no_provider(void)
     const char *provider = pash_settings.ofi_provider;
     const char *domain = pash_settings.ofi_domain;
 
+    pash_require_descriptors(PASH_STEP_DESCRIPTORS, "list the network providers");
     pash_fatal("libfabric %u.%u has no usable provider%s%s%s%s%s; usable here, as "
                "SHMEM_OFI_PROVIDER (SHMEM_OFI_DOMAIN): %s",
                FI_MAJOR(pash_libfabric.version), FI_MINOR(pash_libfabric.version),
