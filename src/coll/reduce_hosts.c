@@ -17,8 +17,9 @@ enum {
 int pash_lane_count(const struct pash_task *task)
 {
     const size_t worthwhile = task->bytes / (size_t)task->group->hosts / LEAST_LANE_CHUNK_BYTES;
-    /* Without cores for them, more lanes are only more messages. */
-    const size_t automatic = pash_job.any_crowded ? 1 : MOST_LANES;
+    /* Without cores for them, more lanes are only more messages. But beyond two hosts they shape
+     * the order of a ring's sums, which must not depend on the cores. */
+    const size_t automatic = pash_job.any_crowded && task->group->hosts == 2 ? 1 : MOST_LANES;
     const size_t most = pash_algorithms.lanes ? (size_t)pash_algorithms.lanes : automatic;
     const size_t possible = pash_min((size_t)task->group->least_local, most);
     return (int)pash_max(pash_min(worthwhile, possible), 1);
