@@ -5,7 +5,6 @@
 #include "util/thread.h"
 
 #include <dirent.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,25 +55,29 @@ static bool main_has_ended(void)
     return name_end && strncmp(name_end, ") Z", 3) == 0;
 }
 
-static bool only_helpers_remain(void)
+/* Whether all threads but the caller and `ended` are helpers. */
+static bool others_are_helpers(pid_t ended)
 {
-    if (!main_has_ended())
-        return false;
     const struct threads now = list_threads();
     bool only_helpers = now.count > 0;
     for (size_t i = 0; i < now.count; i++) {
         const pid_t id = now.ids[i];
         only_helpers &=
-            id == process || id == gettid() || (includes(&later, id) && !includes(&earlier, id));
+            id == ended || id == gettid() || (includes(&later, id) && !includes(&earlier, id));
     }
     free(now.ids);
     return only_helpers;
 }
 
+bool pash_is_last_thread(void)
+{
+    return others_are_helpers(main_has_ended() ? process : 0);
+}
+
 static void *exit_after_the_last(void *unused)
 {
     (void)unused;
-    while (!only_helpers_remain())
+    while (!main_has_ended() || !others_are_helpers(process))
         pash_sleep(100 * PASH_MILLISECOND);
     exit(EXIT_SUCCESS);
 }

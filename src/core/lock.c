@@ -4,10 +4,12 @@
 #include "core/lock.h"
 
 #include "core/job.h"
+#include "core/last_thread.h"
 #include "core/rma.h"
 #include "core/segment.h"
 #include "core/wait.h"
 #include "transports/shm/apply.h"
+#include "util/clock.h"
 
 _Static_assert(sizeof(long) == 2 * sizeof(uint32_t), "a lock is two words");
 
@@ -134,22 +136,31 @@ PASH_INLINE void release_node(const struct lock *lock)
         (void)fetch(lock, pash_job.pe, NODE, PASH_AMO_SET, 0, 0);
 }
 
-static __attribute__((noinline)) void await_other_threads(struct lock lock)
+/* False once no thread is left that could release the node. */
+static __attribute__((noinline)) bool await_other_threads(struct lock lock)
 {
+    const uint64_t patience = 100 * PASH_MILLISECOND;
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, lock.word);
-    while (!claim_node(&lock, true))
+    uint64_t next_look = pash_now() + patience;
+    bool is_alone = false;
+    bool claimed = false;
+
+    while (!(claimed = claim_node(&lock, true)) && !is_alone) {
         pash_wait_step(&waiter);
+        if (pash_now() > next_look) {
+            is_alone = pash_is_last_thread();
+            next_look = pash_now() + patience;
+        }
+    }
     pash_wait_end(&waiter);
+    return claimed;
 }
 
 bool pash_lock_set(struct pash_address address, volatile long *word, bool threaded)
 {
     const struct lock lock = lock_at(address, word);
-    if (!claim_node(&lock, threaded)) {
-        if (!threaded)
-            return false;
-        await_other_threads(lock);
-    }
+    if (!claim_node(&lock, threaded) && !(threaded && await_other_threads(lock)))
+        return false;
     const uint32_t predecessor = fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_SET, me(), 0);
     if (predecessor) {
         follow(&lock, (int)predecessor - 1);

@@ -9,8 +9,8 @@ int pash_lock_home(struct pash_address lock);
 
 /* In each of these, `word` is this PE's copy of the lock. */
 
-/* Returns false, at once, if this PE already holds or awaits the lock and has no other thread that
- * could clear it (`threaded` is false). */
+/* Returns false if this PE already holds or awaits the lock and has no other thread that could
+ * clear it. `threaded` is whether several of its threads may use the lock. */
 bool pash_lock_set(struct pash_address lock, volatile long *word, bool threaded);
 /* Returns whether it got the lock. */
 bool pash_lock_try(struct pash_address lock, volatile long *word);

@@ -150,6 +150,27 @@ static void finalize_twice(void)
     shmem_finalize();
 }
 
+static void set_a_lock_twice(void)
+{
+    static long lock;
+    for (int times = 0; times < 2 && is_culprit(); times++)
+        shmem_set_lock(&lock);
+    shmem_finalize();
+}
+
+static void locks_twice(void)
+{
+    shmem_init();
+    set_a_lock_twice();
+}
+
+static void last_thread_locks_twice(void)
+{
+    int provided;
+    CHECK_EQ(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided), 0);
+    set_a_lock_twice();
+}
+
 static sigjmp_buf recovery;
 
 static void recover(int number)
@@ -326,25 +347,43 @@ static void few_locked_pages(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(killed),          SCENARIO(segfault),
-        SCENARIO(aborts),          SCENARIO(overflows_stack),
-        SCENARIO(thread_crashes),  SCENARIO(crashes_in_library),
-        SCENARIO(exits_with_3),    SCENARIO(exits_with_0),
-        SCENARIO(vanishes),        SCENARIO(stops),
-        SCENARIO(bad_pe),          SCENARIO(bad_address),
-        SCENARIO(bad_count),       SCENARIO(bad_alignment),
-        SCENARIO(bad_handle),      SCENARIO(wild_free),
-        SCENARIO(free_twice),      SCENARIO(skips_init),
-        SCENARIO(dies_connecting), SCENARIO(before_init),
-        SCENARIO(after_finalize),  SCENARIO(own_handler),
-        SCENARIO(chains_handler),  SCENARIO(child_crashes),
-        SCENARIO(dumps_core),      SCENARIO(never_finalize),
-        SCENARIO(global_exit),     SCENARIO(runs_for_ever),
-        SCENARIO(keeps_talking),   SCENARIO(different_sizes),
-        SCENARIO(too_much_memory), SCENARIO(few_descriptors),
-        SCENARIO(little_memory),   SCENARIO(few_locked_pages),
-        SCENARIO(finalize_twice)};
+    static const struct scenario scenarios[] = {SCENARIO(killed),
+                                                SCENARIO(segfault),
+                                                SCENARIO(aborts),
+                                                SCENARIO(overflows_stack),
+                                                SCENARIO(thread_crashes),
+                                                SCENARIO(crashes_in_library),
+                                                SCENARIO(exits_with_3),
+                                                SCENARIO(exits_with_0),
+                                                SCENARIO(vanishes),
+                                                SCENARIO(stops),
+                                                SCENARIO(bad_pe),
+                                                SCENARIO(bad_address),
+                                                SCENARIO(bad_count),
+                                                SCENARIO(bad_alignment),
+                                                SCENARIO(bad_handle),
+                                                SCENARIO(wild_free),
+                                                SCENARIO(free_twice),
+                                                SCENARIO(skips_init),
+                                                SCENARIO(dies_connecting),
+                                                SCENARIO(before_init),
+                                                SCENARIO(after_finalize),
+                                                SCENARIO(own_handler),
+                                                SCENARIO(chains_handler),
+                                                SCENARIO(child_crashes),
+                                                SCENARIO(dumps_core),
+                                                SCENARIO(never_finalize),
+                                                SCENARIO(global_exit),
+                                                SCENARIO(runs_for_ever),
+                                                SCENARIO(keeps_talking),
+                                                SCENARIO(different_sizes),
+                                                SCENARIO(too_much_memory),
+                                                SCENARIO(few_descriptors),
+                                                SCENARIO(little_memory),
+                                                SCENARIO(few_locked_pages),
+                                                SCENARIO(finalize_twice),
+                                                SCENARIO(locks_twice),
+                                                SCENARIO(last_thread_locks_twice)};
     (void)argc;
     return play_scenario(scenarios, COUNT_OF(scenarios), argv);
 }

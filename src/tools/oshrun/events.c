@@ -74,7 +74,7 @@ void pash_events_send(const char *mark, const struct pash_event *event)
     int backlog = 0;
 
     /* Launchers forward what one read returns, so only a line in an empty pipe is sure to stay
-     * whole. A lost one leaves the launcher's own account of the job. */
+     * whole. */
     for (int waits = 0; waits < MOST_DRAIN_WAITS; waits++) {
         if (ioctl(STDERR_FILENO, FIONREAD, &backlog) != 0 || backlog < PIPE_BUF / 8)
             break;

@@ -198,7 +198,7 @@ static void judge_launcher(struct watcher *self)
     if (status == 0) {
         (void)snprintf(reason, sizeof reason,
                        "%s ended with status 0, but only %d of the %d PEs were seen to exit; "
-                       "--dry-run prints its command",
+                       "let it forward standard error, and see --dry-run for its command",
                        self->launcher.path, self->roster.exited, self->roster.size);
         pash_roster_end(&self->roster, EXIT_FAILURE, reason);
         return;

@@ -148,3 +148,21 @@ CASE(threads_take_locks_while_the_heap_grows)
     for (int thread = 0; me == 0 && thread < THREADS; thread++)
         CHECK_EQ(words[2 * thread + 1], 10 * npes);
 }
+
+static void count_under_one_lock(int thread)
+{
+    (void)thread;
+    for (int round = 0; round < 20; round++) {
+        shmem_set_lock(&words[0]);
+        shmem_long_p(&words[1], shmem_long_g(&words[1], 0) + 1, 0);
+        shmem_clear_lock(&words[0]);
+    }
+}
+
+CASE(threads_take_turns_at_one_lock)
+{
+    words = TAKE(long, 2);
+    in_threads(count_under_one_lock);
+    shmem_barrier_all();
+    CHECK_EQ(shmem_long_g(&words[1], 0), 20 * THREADS * npes);
+}
