@@ -10,6 +10,7 @@
 #include "core/wait.h"
 #include "transports/shm/apply.h"
 #include "util/clock.h"
+#include "util/error.h"
 
 _Static_assert(sizeof(long) == 2 * sizeof(uint32_t), "a lock is two words");
 
@@ -115,6 +116,16 @@ static uint32_t await_node(volatile long *word, uint32_t bits, int peer)
     return seen & bits;
 }
 
+/* What the tail held must name another PE that has the lock's memory. */
+PASH_INLINE void check_tail(const struct lock *lock, uint32_t tail)
+{
+    if (PASH_UNLIKELY(tail > (uint32_t)pash_job.npes || tail == me() ||
+                      (!lock->views && !pash_segment_is_on(lock->address.segment, (int)tail - 1))))
+        pash_fatal("the lock %p did not start as 0, or was overwritten; set it to 0 on every PE "
+                   "before its first use, as shmem_calloc does",
+                   (void *)lock->word);
+}
+
 /* No other PE touches the node until the tail names it. */
 PASH_INLINE bool claim_node(const struct lock *lock, bool threaded)
 {
@@ -163,6 +174,7 @@ bool pash_lock_set(struct pash_address address, volatile long *word, bool thread
         return false;
     const uint32_t predecessor = fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_SET, me(), 0);
     if (predecessor) {
+        check_tail(&lock, predecessor);
         follow(&lock, (int)predecessor - 1);
         (void)await_node(word, GRANTED, (int)predecessor - 1);
     }
@@ -174,8 +186,11 @@ bool pash_lock_try(struct pash_address address, volatile long *word)
     const struct lock lock = lock_at(address, word);
     if (!claim_node(&lock, true))
         return false;
-    if (fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, me(), 0) == 0)
+    const uint32_t tail =
+        fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, me(), 0);
+    if (!tail)
         return true;
+    check_tail(&lock, tail);
     release_node(&lock);
     return false;
 }
@@ -191,7 +206,7 @@ bool pash_lock_clear(struct pash_address address, volatile long *word)
 
     const uint32_t node = read_node(word);
     uint32_t successor = node & SUCCESSOR;
-    if (!(node & IN_USE))
+    if (!(node & IN_USE) || successor > (uint32_t)pash_job.npes)
         return false;
     if (!successor &&
         fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, 0, me()) != me())

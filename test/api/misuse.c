@@ -8,6 +8,14 @@ static uint64_t signal_word;
 static shmem_team_t alone, destroyed_team, new_team;
 static shmem_ctx_t alone_ctx, destroyed_ctx;
 
+static long *filled_with(long value)
+{
+    for (int pe = 0; pe < shmem_n_pes(); pe++)
+        shmem_long_p(words, value, pe);
+    shmem_quiet();
+    return words;
+}
+
 #define WORLD SHMEM_TEAM_WORLD
 #define WILD_TEAM ((shmem_team_t)0x7654321)
 #define WILD_CTX ((shmem_ctx_t)0x7654321)
@@ -32,6 +40,8 @@ static shmem_ctx_t alone_ctx, destroyed_ctx;
     X(atomic_on_stack, shmem_long_atomic_inc, "not symmetric", (stack, 0)) \
     X(signal_on_stack, shmem_putmem_signal, "not symmetric", (words, words, 8, (uint64_t *)stack, 1, SHMEM_SIGNAL_SET, 0)) \
     X(lock_on_stack, shmem_set_lock, "not symmetric", (stack)) \
+    X(dirty_lock, shmem_set_lock, "did not start as 0", (filled_with(42))) \
+    X(dirty_lock_tested, shmem_test_lock, "did not start as 0", (filled_with(42))) \
     X(wait_on_stack, shmem_long_wait_until, "not symmetric", (stack, SHMEM_CMP_NE, 0)) \
     X(reduce_to_stack, shmem_long_sum_reduce, "not symmetric", (WORLD, stack, words, 1)) \
     X(psync_on_stack, shmem_barrier, "not symmetric", (0, 0, 2, stack)) \
