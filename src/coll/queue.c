@@ -196,6 +196,7 @@ PASH_INLINE struct pash_queued *create_entry(struct pash_queue *queue)
         return NULL;
     request->advance = advance_request;
     request->work = queue;
+    request->departed = 0;
 
     struct pash_queued *entry = queue->spare;
     queue->spare = entry->next;

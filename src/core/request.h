@@ -15,6 +15,7 @@ struct pash_request {
     void *work;                /* for `advance`; the request may outlive it once complete */
     const char *routine;       /* that started it */
     struct pash_request *next; /* while spare or detached */
+    int departed;              /* for pash_poll_insist; set along with `advance` */
     uint32_t number;           /* of its slot */
 };
 

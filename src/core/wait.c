@@ -50,15 +50,20 @@ void pash_waits_start(void)
 
 /* A PE completes all that it sent before it says that it has left. So if the caller, having looked
  * once more since, still waits for it, nothing will ever come. */
+static _Noreturn void give_up_on(int peer, const char *how_left)
+{
+    pash_fatal("waiting for PE %d on %s, which %s; every PE must make the same collective calls, "
+               "and clear its locks, before it ends",
+               peer, pash_host_name_of(peer), how_left);
+}
+
 static void insist_on_peer(struct pash_waiter *waiter, uint64_t now)
 {
     const int peer = waiter->peer;
     if (peer == PASH_NO_PEER)
         return;
     if (waiter->departed == peer + 1)
-        pash_fatal("waiting for PE %d on %s, which %s; every PE must make the same collective "
-                   "calls, and clear its locks, before it ends",
-                   peer, pash_host_name_of(peer), waiter->how_left);
+        give_up_on(peer, waiter->how_left);
     if (now < waiter->next_probe)
         return;
     waiter->next_probe = now + PROBE_INTERVAL;
@@ -143,4 +148,20 @@ void pash_poll(void)
         return;
     if (yields_at_once())
         (void)sched_yield();
+}
+
+void pash_poll_insist(int peer, int *departed)
+{
+    static _Atomic uint64_t next_probe;
+
+    if (peer == PASH_NO_PEER)
+        return;
+    const uint64_t now = pash_now();
+    if (now < atomic_load_explicit(&next_probe, memory_order_relaxed))
+        return;
+    atomic_store_explicit(&next_probe, now + PROBE_INTERVAL, memory_order_relaxed);
+    const char *how_left = pash_how_peer_left(peer);
+    if (how_left && *departed == peer + 1)
+        give_up_on(peer, how_left);
+    *departed = how_left ? peer + 1 : 0;
 }

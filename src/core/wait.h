@@ -67,5 +67,8 @@ void pash_wait_for(const struct pash_completion *completion);
 
 /* For a test that failed: makes progress, and yields if PEs outnumber cores. */
 void pash_poll(void);
+/* For such a test that needs `peer` to act: now and then asks whether it has left the job, and if
+ * it had already last time, ends the job. `departed` starts as 0, and is kept between tests. */
+void pash_poll_insist(int peer, int *departed);
 
 #endif

@@ -83,6 +83,14 @@ int main(int argc, char **argv)
         shmem_barrier(0, 0, npes - 1, psync);
     if (IS("nreduce"))
         shmem_long_sum_to_all(dest, source, -1, 0, 0, npes, on_stack, psync);
+    if (IS("polled-deserter")) {
+        shmemx_req_h req;
+        if (shmem_my_pe() == npes - 1)
+            return 0;
+        CHECK_EQ(shmemx_barrier_all_nb(&req), 0);
+        while (shmemx_req_test(&req) == SHMEMX_PENDING)
+            continue;
+    }
     if (IS("deserter")) {
         if (shmem_my_pe() == npes - 1)
             return 0;

@@ -153,5 +153,9 @@ check "an active set out of range" is_refused set 'logPE_stride 1, PE_size 3\) i
 check "a caller outside the active set" is_refused outsider 'PE 2 .*not in the active set'
 check "a negative nreduce" is_refused nreduce 'shmem_long_sum_to_all: error: nreduce is -1'
 check "a PE that leaves is named" is_refused deserter 'waiting for PE 2 '
+check "a PE that leaves is named to those that poll" \
+    is_refused polled-deserter 'shmemx_req_test: .*waiting for PE 2 '
+check "a PE that leaves another host is named to those that poll" \
+    is_refused polled-deserter 'shmemx_req_test: .*waiting for PE 2 ' -n 2+1
 check "an unknown algorithm" is_refused errors 'SHMEM_ALGORITHMS: "reduce=best" .*ring' \
     SHMEM_ALGORITHMS=reduce=best

@@ -81,8 +81,10 @@ int shmemx_req_test(shmemx_req_h *req)
         return result_without_request(req);
     if (!advance(request, &peer)) {
         pash_poll();
-        if (!pash_completion_done(&request->completion))
+        if (!pash_completion_done(&request->completion)) {
+            pash_poll_insist(peer, &request->departed);
             return SHMEMX_PENDING;
+        }
     }
     publish_stores();
     return finish(req, request);
