@@ -3,6 +3,9 @@
 
 #include "api/arguments.h"
 #include "api/untyped.h"
+#include "util/settings.h"
+
+#include <limits.h>
 
 enum { FAILED = -1 };
 
@@ -119,6 +122,24 @@ static int split(struct pash_team *parent, const struct pash_subset *subsets,
     return 0;
 }
 
+enum { MOST_ARGUMENTS = 3 };
+
+/* After a split that succeeded. PEs that disagree would each have a different idea of a team. */
+static void check_same(struct pash_team *parent, const char *const *names, const int *arguments,
+                       size_t count)
+{
+    uint64_t greatest[MOST_ARGUMENTS];
+    /* With the bias, they order as unsigned numbers. */
+    for (size_t i = 0; i < count; i++)
+        greatest[i] = (uint64_t)((int64_t)arguments[i] - INT_MIN);
+    pash_team_agree(parent, greatest, count);
+    for (size_t i = 0; i < count; i++)
+        if ((int64_t)greatest[i] + INT_MIN != arguments[i])
+            pash_fatal("the splits do not match: %s is %d here, but %d on another member; pass the "
+                       "same arguments on every member of the parent team",
+                       names[i], arguments[i], (int)((int64_t)greatest[i] + INT_MIN));
+}
+
 PASH_ROUTINE(int, shmem_team_split_strided,
              (shmem_team_t parent_team, int start, int stride, int size,
               const shmem_team_config_t *config, long config_mask, shmem_team_t *new_team))
@@ -126,7 +147,12 @@ PASH_ROUTINE(int, shmem_team_split_strided,
     PASH_ENTER();
     const struct pash_subset subset = {start, stride, size};
     const struct wanted wanted = {"config", config, config_mask, "new_team", new_team};
-    return split(optional_team(parent_team), &subset, &wanted, 1);
+    struct pash_team *parent = optional_team(parent_team);
+    const int result = split(parent, &subset, &wanted, 1);
+    if (result == 0 && pash_settings.check)
+        check_same(parent, (const char *[]){"start", "stride", "size"},
+                   (int[]){start, stride, size}, 3);
+    return result;
 }
 
 PASH_ROUTINE(int, shmem_team_split_2d,
@@ -148,7 +174,10 @@ PASH_ROUTINE(int, shmem_team_split_2d,
     const struct wanted wanted[] = {
         {"xaxis_config", xaxis_config, xaxis_mask, "xaxis_team", xaxis_team},
         {"yaxis_config", yaxis_config, yaxis_mask, "yaxis_team", yaxis_team}};
-    return split(parent, axes, wanted, PASH_COUNT(wanted));
+    const int result = split(parent, axes, wanted, PASH_COUNT(wanted));
+    if (result == 0 && pash_settings.check)
+        check_same(parent, (const char *[]){"xrange"}, &xrange, 1);
+    return result;
 }
 
 PASH_ROUTINE(void, shmem_team_destroy, (shmem_team_t team))

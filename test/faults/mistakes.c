@@ -88,6 +88,18 @@ static void other_root(void)
     shmem_long_broadcast(SHMEM_TEAM_WORLD, result, spare, 4, is_culprit()); /* at: other_root */
 }
 
+static void other_split(void)
+{
+    shmem_team_t team;
+    shmem_team_split_strided(SHMEM_TEAM_WORLD, !is_culprit(), 1, 2, NULL, 0, &team);
+}
+
+static void other_xrange(void)
+{
+    shmem_team_t row, column;
+    shmem_team_split_2d(SHMEM_TEAM_WORLD, 2 - is_culprit(), NULL, 0, &row, NULL, 0, &column);
+}
+
 static void other_operator(void)
 {
     if (is_culprit())
@@ -231,6 +243,8 @@ int main(int argc, char **argv)
                                                 SCENARIO(other_routine),
                                                 SCENARIO(other_size),
                                                 SCENARIO(other_root),
+                                                SCENARIO(other_split),
+                                                SCENARIO(other_xrange),
                                                 SCENARIO(other_operator),
                                                 SCENARIO(lone_malloc),
                                                 SCENARIO(other_size_nb),

@@ -33,6 +33,8 @@ variant "check: another size" finds other_size \
     "PE 0 .* $(here other_size): $mismatch .* with 4 elements .*, but @ called .* with 5 elements"
 variant "check: another root" finds other_root \
     "PE 0 .* $(here other_root): $mismatch .* root 0, but @ called .* root 1"
+variant "check: another split" finds other_split '@: shmem_team_split_strided .*error: .* start is 0 here, but 1 on'
+variant "check: another xrange" finds other_xrange '@: shmem_team_split_2d .*error: .* xrange is 1 here, but 2 on'
 variant "check: another operator" finds other_operator \
     "PE 0 .*$mismatch shmem_long_min_reduce .*, but @ called shmem_long_max_reduce .* $(here other_operator)"
 variant "check: shmem_malloc on one PE" finds lone_malloc "PE 0 .*, but @ called shmem_malloc $(here lone_malloc)"
