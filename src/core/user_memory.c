@@ -7,6 +7,8 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -25,8 +27,32 @@ static bool is_writable(uintptr_t address)
            errno != EFAULT;
 }
 
+/* Whether the kernel lists a mapping in the range that cannot be written. */
+static bool has_protected_page(uintptr_t first, uintptr_t last)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char *line = NULL;
+    size_t room = 0;
+    bool found = false;
+
+    while (maps && !found && getline(&line, &room, maps) > 0) {
+        char *rest = NULL;
+        const uintptr_t start = strtoull(line, &rest, 16);
+        const uintptr_t end = strtoull(rest + 1, &rest, 16);
+        if (start > last)
+            break;
+        found = end > first && strncmp(rest, " rw", strlen(" rw")) != 0;
+    }
+    free(line);
+    if (maps)
+        (void)fclose(maps);
+    return found;
+}
+
 int pash_user_memory_check(void *base, size_t size)
 {
+    /* Trying a page commits it, but is far quicker than reading the list of mappings. */
+    enum { MOST_PAGES_TRIED = 32 };
     const size_t page = (size_t)getpagesize();
     const uintptr_t first = (uintptr_t)base;
     const uintptr_t last = first + (size - 1);
@@ -34,13 +60,17 @@ int pash_user_memory_check(void *base, size_t size)
         return ERANGE;
     if (!base || !is_writable(first))
         return EINVAL;
-    if (first / page == last / page)
+    if (last / page - first / page < MOST_PAGES_TRIED) {
+        for (uintptr_t number = first / page + 1; number <= last / page; number++)
+            if (!is_writable(number * page))
+                return EINVAL;
         return 0;
+    }
     /* MS_ASYNC does nothing but find holes. */
     const bool has_hole =
         msync((void *)(first - first % page), size + first % page, MS_ASYNC) != 0 &&
         errno == ENOMEM;
-    return !has_hole && is_writable(last) ? 0 : EINVAL;
+    return !has_hole && is_writable(last) && !has_protected_page(first, last) ? 0 : EINVAL;
 }
 
 /* Only the owner can apply an atomic, or store a word that it may be waiting on in one piece.

@@ -291,10 +291,15 @@ static void bad_arguments(void)
     shmemx_slice_t garbled = slice;
     garbled.opaque[3] += 8;
     char *holed = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *guarded =
+        mmap(NULL, 200 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     OK(munmap(holed + page, page));
+    OK(mprotect(guarded + 100 * page, page, PROT_READ));
 
     const int invalid[] = {
         shmemx_region_register(holed, 3 * page, NULL, NULL, &region),
+        shmemx_region_register(guarded + 99 * page, 3 * page, NULL, NULL, &region),
+        shmemx_region_register(guarded, 200 * page, NULL, NULL, &region),
         shmemx_region_register((void *)constant, sizeof constant, NULL, NULL, &region),
         shmemx_region_register(NULL, 8, NULL, NULL, &region),
         shmemx_region_register(&word, 0, NULL, NULL, &region),
