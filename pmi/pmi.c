@@ -4,6 +4,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -53,6 +54,12 @@ static const struct pash_pmi_client *choose_client(void)
     return &pash_singleton_client;
 }
 
+/* Alone, it starts a PMIx server of its own, which then looks like our launcher. */
+static bool is_lone_open_mpi(void)
+{
+    return getenv("PMIX_NAMESPACE") && dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
+}
+
 void pash_pmi_init(struct pash_pmi_job *job)
 {
     const struct pash_pmi_client *const chosen = choose_client();
@@ -60,6 +67,9 @@ void pash_pmi_init(struct pash_pmi_job *job)
     owner = getpid();
     active = true;
     chosen->init(job);
+    if (job->size == 1 && getenv("PMI_FD") && number_in("PMI_SIZE") > 1 && is_lone_open_mpi())
+        pash_fatal("MPI_Init started Open MPI as a job of one process, since it cannot use this "
+                   "launcher's PMI-1; start the job with mpirun, prterun or srun --mpi=pmix");
     pash_link_open(job->rank, job->size);
     client = chosen;
 }

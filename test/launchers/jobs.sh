@@ -145,6 +145,12 @@ mpi_shares_the_job() {
     expect_clean
 }
 
+lone_mpi_is_refused() {
+    start_with_mpi mpi mpi
+    expect_failure
+    expect_stderr 'shmem_init.*: error: MPI_Init started Open MPI as a job of one process'
+}
+
 mpi_abort_ends_job() {
     start_with_mpi mpi abort
     expect_status 5

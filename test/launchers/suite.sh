@@ -135,6 +135,7 @@ check "a leak-checked program under mpirun" mpirun_on_one_host leak_checker_is_c
 check "MPI, then OpenSHMEM, under oshrun" oshrun_alone mpi_shares_the_job mpi shmem
 check "OpenSHMEM, then MPI, under oshrun" oshrun_alone mpi_shares_the_job shmem mpi
 check "MPI, then OpenSHMEM, under mpirun" mpirun_alone mpi_shares_the_job mpi mpi
+check "Open MPI under Hydra is refused" oshrun_hydra lone_mpi_is_refused
 check "OpenSHMEM, then MPI, under mpirun" mpirun_alone mpi_shares_the_job shmem shmem
 check "MPI_Abort ends the job under oshrun" oshrun_alone mpi_abort_ends_job
 if full; then
