@@ -268,7 +268,6 @@ static bool is_mapped_for_all(const struct pash_group *group, uint64_t segment)
 /* What alltoall_direct does on one host. Other members may be running that instead. */
 bool pash_alltoall_express(struct pash_group *group, const struct pash_collective *call)
 {
-    static const struct pash_load nothing;
     const size_t bytes = call->count * call->size;
     const struct pash_address source = call->source.address;
     const int size = group->pes.size;
@@ -278,16 +277,16 @@ bool pash_alltoall_express(struct pash_group *group, const struct pash_collectiv
         !is_mapped_for_all(group, source.segment) ||
         pash_choose_alltoall(group, call, bytes) != alltoall_direct)
         return false;
-    pash_express_arrive(group, &nothing);
+    pash_express_arrive(group, PASH_NO_LOAD);
     memmove(call->dest.local + own_at, call->source.local + own_at, bytes);
-    pash_express_leave(group, &nothing, NULL);
+    pash_express_leave(group, PASH_NO_LOAD, NULL);
     for (int step = 1; step < size; step++) {
         const int rank = group->rank + step - (group->rank + step < size ? 0 : size);
         const char *view = pash_segments[source.segment].views[pash_group_pe(group, rank)];
         memcpy(call->dest.local + bytes * (size_t)rank, view + source.offset + own_at, bytes);
     }
-    pash_express_arrive(group, &nothing);
-    pash_express_leave(group, &nothing, NULL);
+    pash_express_arrive(group, PASH_NO_LOAD);
+    pash_express_leave(group, PASH_NO_LOAD, NULL);
     group->tasks++;
     return true;
 }

@@ -16,6 +16,8 @@ struct pash_load {
     pash_kernel *kernel;
 };
 
+#define PASH_NO_LOAD (&(const struct pash_load){NULL, 0, NULL})
+
 /* A cell, and the stamp that marks it as filled in this round. */
 struct pash_cell {
     size_t offset;

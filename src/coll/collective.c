@@ -61,12 +61,10 @@ static __attribute__((noinline)) void run(struct pash_group *group,
     pash_task_finish(&task);
 }
 
-static const struct pash_load nothing;
-
 void pash_group_arrive(struct pash_group *group)
 {
     if (pash_is_express(group))
-        pash_express_arrive(group, &nothing);
+        pash_express_arrive(group, PASH_NO_LOAD);
 }
 
 void pash_group_await(struct pash_group *group)
@@ -76,7 +74,7 @@ void pash_group_await(struct pash_group *group)
         run(group, &call, pash_meet);
         return;
     }
-    pash_express_leave(group, &nothing, NULL);
+    pash_express_leave(group, PASH_NO_LOAD, NULL);
     group->tasks++;
 }
 
@@ -101,8 +99,8 @@ void pash_collective_run(struct pash_group *group, const struct pash_collective 
         run_any(group, call);
         return;
     }
-    pash_express_arrive(group, &nothing);
-    pash_express_leave(group, &nothing, NULL);
+    pash_express_arrive(group, PASH_NO_LOAD);
+    pash_express_leave(group, PASH_NO_LOAD, NULL);
     group->tasks++;
 }
 

@@ -63,10 +63,12 @@ PASH_INLINE void pash_express_conclude(struct pash_group *group, const struct pa
                                        void *result)
 {
     _Alignas(16) char apart[PASH_ALWAYS_INLINE];
-    const bool in_place = load->bytes && result == load->own;
-    pash_flat_conclude(group, load, in_place ? apart : result);
-    if (in_place)
-        pash_copy(result, apart, load->bytes);
+    struct pash_load kept = *load;
+    if (load->bytes && result == load->own) {
+        pash_copy(apart, load->own, load->bytes);
+        kept.own = apart;
+    }
+    pash_flat_conclude(group, &kept, result);
 }
 
 PASH_INLINE void pash_express_leave(struct pash_group *group, const struct pash_load *load,

@@ -160,16 +160,16 @@ static bool meet_by_tree(struct pash_task *task, const struct pash_load *load, b
 #undef ROUND_PEER
 }
 
-static const struct pash_load nothing;
-
 bool pash_meet_on_host(struct pash_task *task)
 {
-    return task->group->flat ? meet_flat(task, &nothing) : meet_by_tree(task, &nothing, false);
+    return task->group->flat ? meet_flat(task, PASH_NO_LOAD)
+                             : meet_by_tree(task, PASH_NO_LOAD, false);
 }
 
 bool pash_meet(struct pash_task *task)
 {
-    return task->group->hosts == 1 ? pash_meet_on_host(task) : meet_by_tree(task, &nothing, true);
+    return task->group->hosts == 1 ? pash_meet_on_host(task)
+                                   : meet_by_tree(task, PASH_NO_LOAD, true);
 }
 
 bool pash_meet_combining(struct pash_task *task, const void *own, size_t bytes, pash_kernel *kernel)

@@ -92,7 +92,7 @@ static void on_an_idle_team(const struct party *world, uint64_t *state)
     static long entered, sum;
     const long size = world->size;
     for (long round = 1; round <= 4 * SEQUELS; round++) {
-        const int sums = round / SEQUELS % 2;
+        const long sums = round / SEQUELS % 2;
         shmemx_req_h first, second;
         shmem_barrier_all();
         __atomic_store_n(&entered, round, __ATOMIC_RELAXED);
