@@ -260,3 +260,8 @@ void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t han
     else
         tally_and_update32(dest, operand, pe, amo);
 }
+
+void pash_api_add64(const void *dest, uint64_t operand, int pe)
+{
+    tally_and_update(dest, operand, pe, sizeof operand, PASH_AMO_ADD);
+}
