@@ -138,6 +138,15 @@ hosts_disagree() {
     refused "$2" sh -c '[ "$(hostname)" = h1 ] || export "$1"; exec "$0" hammer' "$program" "$1"
 }
 
+loopback_is_named() {
+    launch -n 2+1 SHMEM_OFI_DOMAIN=lo SHMEM_PEER_TIMEOUT=1 traffic.c
+    expect_failure
+    expect_count 2 'warning: lo is a loopback interface' "$STDERR"
+    expect_stderr '^pashmina: PE 0 on h1: .*which h2 is unlikely to reach.*eth0'
+    passes -n 2 SHMEM_OFI_DOMAIN=lo $native traffic.c
+    reject_stderr warning
+}
+
 native_needs_atomics() {
     choose net
     refused 'SHMEM_OFI_ATOMICS=native needs; usable here.*sockets' "${settings[@]}" $native traffic.c
@@ -244,6 +253,7 @@ check "a missing provider" refused 'PROVIDER=warp; usable here.*sockets \(eth0' 
 check "a missing library" refused 'cannot load libfabric.*SHMEM_OFI_LIBRARY' SHMEM_OFI_LIBRARY=/no/such.so traffic.c
 check "native atomics on a provider without them" native_needs_atomics
 check "hosts with different providers" hosts_disagree SHMEM_OFI_PROVIDER=sockets 'provider is sockets here.*usable here'
+check "a loopback interface between hosts is named" loopback_is_named
 check "locked pages run out" shim_refuses 'ulimit -l' PASHMINA_SHIM_PIN=65536 traffic.c
 check "descriptors run out" no_descriptors
 check "a slow target" slow_target

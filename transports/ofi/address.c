@@ -83,6 +83,23 @@ void pash_address_check(const struct pash_peer_directory *directory, int pe)
                    ours.message_size, theirs.message_size, pe, host);
 }
 
+void pash_address_warn_of_loopback(const struct pash_peer_directory *directory, int pe, int npes)
+{
+    const char *stranger = NULL;
+
+    if (!pash_fabric.on_loopback)
+        return;
+    for (int other = npes - 1; other >= 0; other--)
+        if (strcmp(directory->host_of(other), directory->host_of(pe)) != 0)
+            stranger = directory->host_of(other);
+        else if (other < pe)
+            return; /* once for each host */
+    if (stranger)
+        pash_warn("%s is a loopback interface, which %s is unlikely to reach; bring up the "
+                  "network, or choose with SHMEM_OFI_PROVIDER (SHMEM_OFI_DOMAIN): %s",
+                  pash_fabric.domain, stranger, pash_providers_usable());
+}
+
 fi_addr_t pash_address_resolve(const struct pash_peer_directory *directory, int pe,
                                struct pash_grants *grants)
 {

@@ -15,6 +15,8 @@ struct pash_grants {
 size_t pash_address_write(void *buffer);
 /* Ends the job unless that PE made the same choices as this one. */
 void pash_address_check(const struct pash_peer_directory *directory, int pe);
+/* Only a warning, since hosts that are containers may share their loopback interface. */
+void pash_address_warn_of_loopback(const struct pash_peer_directory *directory, int pe, int npes);
 /* Checks it, makes it known to the provider, and learns its grants. */
 fi_addr_t pash_address_resolve(const struct pash_peer_directory *directory, int pe,
                                struct pash_grants *grants);

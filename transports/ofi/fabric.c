@@ -129,6 +129,7 @@ static void read_traits(const struct fi_info *info)
         .provider = info->fabric_attr->prov_name,
         .domain = info->domain_attr->name,
         .uses_sockets = pash_provider_uses_sockets(info),
+        .on_loopback = pash_provider_is_on_loopback(info),
         .has_hmem = info->caps & FI_HMEM,
         .registers_local = ofi.mr_mode & FI_MR_LOCAL,
         .native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE,

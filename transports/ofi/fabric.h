@@ -15,6 +15,7 @@ struct pash_fabric_traits {
     const char *provider;
     const char *domain;
     bool uses_sockets;
+    bool on_loopback;
     bool has_hmem;
     bool registers_local; /* host buffers need a descriptor too */
     bool native_atomics;

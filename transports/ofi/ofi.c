@@ -395,6 +395,7 @@ static void ofi_connect(const struct pash_peer_directory *directory)
     lock();
     /* If every PE agrees with the first, all agree. */
     pash_address_check(directory, 0);
+    pash_address_warn_of_loopback(directory, pash_links.pe, pash_links.npes);
     pash_links.directory = *directory;
     state.last_tick = state.last_round = state.last_stirred = pash_now();
     state.connected = true;

@@ -196,6 +196,18 @@ static bool has_default_route(const char *interface)
     return found;
 }
 
+bool pash_provider_is_on_loopback(const struct fi_info *info)
+{
+    const struct sockaddr_in *four = info->src_addr;
+    const struct sockaddr_in6 *six = info->src_addr;
+
+    if (!pash_provider_uses_sockets(info) || !info->src_addr)
+        return false;
+    if (info->addr_format == FI_SOCKADDR_IN)
+        return ntohl(four->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return info->addr_format == FI_SOCKADDR_IN6 && IN6_IS_ADDR_LOOPBACK(&six->sin6_addr);
+}
+
 /* How likely other hosts are to reach this address: loopback never, link-local IPv6 not without a
  * scope, and a bridge off the default route is usually a container's. */
 static int reachability(const struct fi_info *info)
@@ -205,14 +217,13 @@ static int reachability(const struct fi_info *info)
 
     if (!pash_provider_uses_sockets(info) || !info->src_addr)
         return score;
+    if (pash_provider_is_on_loopback(info))
+        return info->addr_format == FI_SOCKADDR_IN;
     if (info->addr_format == FI_SOCKADDR_IN) {
-        const struct sockaddr_in *address = info->src_addr;
-        if (ntohl(address->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET)
-            return 1;
         score += 2;
     } else if (info->addr_format == FI_SOCKADDR_IN6) {
         const struct sockaddr_in6 *address = info->src_addr;
-        if (IN6_IS_ADDR_LOOPBACK(&address->sin6_addr) || IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr))
+        if (IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr))
             return 0;
         score += 1;
     }

@@ -11,6 +11,7 @@ struct fi_info *pash_provider_choose(int local_rank);
 
 /* Whether it runs over the kernel's sockets. */
 bool pash_provider_uses_sockets(const struct fi_info *info);
+bool pash_provider_is_on_loopback(const struct fi_info *info);
 
 /* For error messages: "net (eth0, lo), sockets (eth0, lo)", in a static buffer. */
 const char *pash_providers_usable(void);
