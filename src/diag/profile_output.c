@@ -22,7 +22,7 @@ static const char json_line[] = "@profile@";
 
 /* Absolute, since the program may change its directory. */
 static char *json_path;
-static char *page_path;
+static char *page_path; /* NULL if the JSON goes to a stream, which has no directory to share */
 
 static void check_writable(const char *path)
 {
@@ -43,6 +43,26 @@ static void check_writable(const char *path)
                    path, strerror(error));
 }
 
+/* Standard output or error, if the path names one of them. */
+static FILE *standard_stream(const char *path)
+{
+    FILE *const streams[] = {stdout, stderr};
+    struct stat named;
+    struct stat opened;
+
+    for (size_t i = 0; i < PASH_COUNT(streams); i++)
+        if (stat(path, &named) == 0 && fstat(fileno(streams[i]), &opened) == 0 &&
+            named.st_dev == opened.st_dev && named.st_ino == opened.st_ino)
+            return streams[i];
+    return NULL;
+}
+
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || standard_stream(path);
+}
+
 void pash_profile_check_path(void)
 {
     static const char suffix[] = ".json";
@@ -53,12 +73,14 @@ void pash_profile_check_path(void)
         pash_fatal_errno("name the directory for the profile", errno);
     if (asprintf(&json_path, "%s%s%s", here, here[0] ? "/" : "", name) < 0)
         pash_fatal_errno("name the profile", ENOMEM);
+    check_writable(json_path);
+    if (is_stream(json_path))
+        return;
     size_t stem = strlen(json_path);
     if (stem >= sizeof suffix && strcmp(json_path + stem - strlen(suffix), suffix) == 0)
         stem -= strlen(suffix);
     if (asprintf(&page_path, "%.*s.html", (int)stem, json_path) < 0)
         pash_fatal_errno("name the profile", ENOMEM);
-    check_writable(json_path);
     check_writable(page_path);
 }
 
@@ -75,16 +97,21 @@ static void write_page(const struct pash_profile *profile, FILE *out)
 static bool write_file(const struct pash_profile *profile, const char *path,
                        void (*fill)(const struct pash_profile *profile, FILE *out))
 {
+    /* Opened afresh, the program's own output would be overwritten. */
+    FILE *shared = standard_stream(path);
+    if (shared)
+        (void)fflush(shared); /* a failure stays for the program to see */
     /* Emptying an old file first makes ext4 write the new one out as it is closed, which is slow.
-     * EINVAL is for what is no regular file. */
-    const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+     */
+    const int file = shared ? fcntl(fileno(shared), F_DUPFD_CLOEXEC, 0)
+                            : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     FILE *out = file < 0 ? NULL : fdopen(file, "w");
     if (file >= 0 && !out)
         (void)close(file);
     if (out) {
         fill(profile, out);
         const bool failed = fflush(out) != 0 || ferror(out) ||
-                            (ftruncate(file, ftello(out)) != 0 && errno != EINVAL);
+                            (!is_stream(path) && ftruncate(file, ftello(out)) != 0);
         if (fclose(out) == 0 && !failed)
             return true;
     }
@@ -153,6 +180,6 @@ void pash_profile_publish(const struct pash_profile *profile)
     for (size_t i = 0; i < profile->advice_count; i++)
         pash_report("advice: %s", profile->advice[i].text);
     const bool has_json = write_file(profile, json_path, pash_profile_write_json);
-    if (write_file(profile, page_path, write_page) && has_json)
+    if (page_path && write_file(profile, page_path, write_page) && has_json)
         pash_report("wrote %s and %s", json_path, page_path);
 }

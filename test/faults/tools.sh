@@ -241,6 +241,25 @@ unwritable_profile() {
 }
 check "a profile that cannot be written" unwritable_profile
 
+# Through links, so that a page would land here and not in /dev.
+profile_to_a_stream() {
+    local program
+    need python3
+    program=$(compile traffic.c)
+    ln -s /dev/null null
+    ln -s /dev/stdout output
+    passes --profile=null "$program"
+    expect_stderr '^pashmina: profile of traffic: 2 PEs'
+    passes --profile=output "$program"
+    python3 -c 'import json, sys; assert json.load(sys.stdin)["npes"] == 2' <"$STDOUT"
+    # shellcheck disable=SC2016 # for the inner shell
+    run sh -c 'echo before; SHMEM_PROFILE=output "$0"; echo after' "$program"
+    [[ $(sed -n '1p;$p' "$STDOUT") == $'before\nafter' ]] || fail "the program's output was lost"
+    sed '1d;$d' "$STDOUT" | python3 -c 'import json, sys; assert json.load(sys.stdin)["npes"] == 1'
+    [[ ! -e null.html && ! -e output.html ]] || fail "a page was written beside a stream"
+}
+check "a profile to a stream" profile_to_a_stream
+
 page_in_browser() {
     local flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
         --disable-component-update --disable-sync "--user-data-dir=$WORK/browser")
