@@ -80,7 +80,7 @@ wrappers_work() {
     expect_count 4 '^PE . finished$' "$STDOUT"
     if sanitized || ! command -v gdb >/dev/null; then return; fi
     passes -n 2 gdb -q -batch -nx -return-child-result -ex run "$job"
-    expect_count 2 '^PE . finished$' "$STDOUT"
+    expect_count 2 'PE . finished$' "$STDOUT" # gdb may be in the middle of a line of its own
 }
 
 several_programs_share_a_job() {
