@@ -21,4 +21,5 @@ libcore_la_SOURCES += \
 	src/core/segment.c src/core/segment.h \
 	src/core/service.c src/core/service.h \
 	src/core/static_data.c src/core/static_data.h \
-	src/core/wait.c src/core/wait.h
+	src/core/wait.c src/core/wait.h \
+	src/core/yield.c src/core/yield.h

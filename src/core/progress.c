@@ -1,6 +1,7 @@
 #include "core/progress.h"
 
 #include "core/job.h"
+#include "core/yield.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/futex.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 
 /* A PE that polled this recently is taken to be polling still. */
@@ -19,8 +19,6 @@
 
 /* On a crowded machine, sleeps up to this long are lengthened in full. */
 #define LONGEST_STRETCHED (2 * PASH_MILLISECOND)
-
-#define SHORTEST_SLICE (100 * PASH_MICROSECOND)
 
 const struct pash_transport *pash_transport;
 
@@ -68,26 +66,6 @@ static bool doze(int descriptor, uint64_t duration)
     return watched[1].revents != 0;
 }
 
-/* Since Linux 6.12 a thread that asks for short time slices, as any may, is run sooner when it
- * wakes on a busy core. Its share stays the same. Older kernels ignore the request. */
-static void ask_for_short_slices(void)
-{
-    /* The first version of the kernel's struct sched_attr, which older C libraries lack. */
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
-        attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime = SHORTEST_SLICE;
-    (void)syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 static void *serve_peers(void *unused)
 {
     uint64_t aside = LONGEST_ASIDE;
@@ -95,7 +73,7 @@ static void *serve_peers(void *unused)
     bool stirred = false;
 
     if (pash_sleep_factor() == 1)
-        ask_for_short_slices();
+        pash_ask_for_short_slices();
 
     while (atomic_load(&progress.running)) {
         const uint64_t last_poll = atomic_load(&progress.last_poll);

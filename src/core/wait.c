@@ -7,6 +7,7 @@
 #include "core/liveness.h"
 #include "core/progress.h"
 #include "core/relay.h"
+#include "core/yield.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/settings.h"
@@ -14,6 +15,8 @@
 #include <sched.h>
 
 enum { FREE_SPINS = 64, SPINS = 256 };
+/* Beside another program, which a yield would give the core to for several times as long. */
+#define LONGEST_SPIN (500 * PASH_MICROSECOND)
 #define YIELD_TIME (4 * PASH_MILLISECOND)
 /* A store through shmem_ptr or by a network card wakes nobody, so sleeps are short. */
 #define LONGEST_SLEEP PASH_MILLISECOND
@@ -78,6 +81,14 @@ static bool skips_poll(const struct pash_waiter *waiter)
            pash_is_neighbour(waiter->peer);
 }
 
+static void give_way(struct pash_waiter *waiter, uint64_t now)
+{
+    if (!yields_at_once() && now - waiter->began < LONGEST_SPIN && pash_yield_is_costly(now))
+        return;
+    pash_home_core_return(now);
+    pash_yield(now, waiter->yields++);
+}
+
 void pash_wait_step(struct pash_waiter *waiter)
 {
     if (PASH_UNLIKELY(atomic_load_explicit(&timing, memory_order_relaxed)) && !timed_since) {
@@ -86,7 +97,7 @@ void pash_wait_step(struct pash_waiter *waiter)
     }
     if ((pash_transport && !skips_poll(waiter) && pash_progress()) ||
         pash_joint_copy_help(&pash_own_control()->copy_offer)) {
-        waiter->steps = 0;
+        waiter->steps = waiter->yields = 0;
         waiter->began = 0;
         return;
     }
@@ -104,8 +115,7 @@ void pash_wait_step(struct pash_waiter *waiter)
     if (!waiter->next_probe)
         waiter->next_probe = now + PROBE_INTERVAL;
     if (now - waiter->began < YIELD_TIME) {
-        pash_home_core_return(now);
-        (void)sched_yield();
+        give_way(waiter, now);
         return;
     }
     pash_liveness_check();

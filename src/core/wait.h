@@ -20,6 +20,7 @@ struct pash_waiter {
     int peer;
     const volatile void *word; /* what is being watched, for reports; may be NULL */
     unsigned steps;
+    unsigned yields;
     uint64_t began;
     uint64_t next_probe;
     int departed;         /* one more than a peer known to have left */
@@ -51,7 +52,7 @@ static inline void pash_wait_end(struct pash_waiter *waiter)
 {
     if (waiter->published || waiter->timed)
         pash_wait_withdraw(waiter);
-    waiter->steps = 0;
+    waiter->steps = waiter->yields = 0;
     waiter->began = 0;
 }
 

@@ -90,6 +90,8 @@ check "a large block under ulimit -f" allocation "-f 500000" 600000000 refused
 check "a tiny ulimit -f is named" tiny_file_limit_is_named
 check "a low soft limit on descriptors" few_descriptors_suffice
 check "huge pages follow the setting" huge_pages_follow_the_setting
+check "waits beside busy threads leave the scheduling as it was" \
+    passes -n 4 SHMEM_WAIT=yield busy_neighbour.c
 check "the last thread's end is the PE's" last_thread 2
 check "the last thread's end is the PE's, unfinalized and across hosts" last_thread 1+1 unfinalized
 for pes in 2 1+1; do
