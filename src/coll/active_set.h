@@ -6,10 +6,10 @@
 
 #include "coll/group.h"
 
-/* What is used of a pSync: as many whole cache lines as it holds at any alignment to 8. */
+/* What is used of a pSync: the cache lines after the one in which it starts. */
 enum {
     PASH_PSYNC_AREA_BYTES = 31 * PASH_CACHE_LINE,
-    PASH_PSYNC_BYTES = PASH_PSYNC_AREA_BYTES + PASH_CACHE_LINE - sizeof(uint64_t),
+    PASH_PSYNC_BYTES = PASH_PSYNC_AREA_BYTES + PASH_CACHE_LINE,
 };
 
 /* The set is valid, has no list, and includes this PE. */

@@ -17,6 +17,7 @@
 /* A pSync that finds no shadow within PROBES goes unchecked. */
 enum { SHADOWS = 2048, PROBES = 32, FEW_MEMBERS = 16 };
 
+/* It serves as a pSync, of which collectives leave the first line alone. */
 struct shadow {
     _Atomic uint64_t claim; /* the set that is using this PE's copy, or 0 */
     _Alignas(PASH_CACHE_LINE) char area[PASH_PSYNC_AREA_BYTES];
@@ -123,6 +124,24 @@ static bool is_only_caller(void)
     return alone;
 }
 
+/* Their shadows are apart, so only here does such a program run for sure. */
+static void warn_of_overlap(const char *array, const struct pash_caller *caller)
+{
+    static PASH_THREAD_LOCAL uintptr_t previous;
+    static PASH_THREAD_LOCAL uint64_t previous_call;
+    const uintptr_t start = (uintptr_t)array;
+    const size_t distance = pash_max(start, previous) - pash_min(start, previous);
+    char name[128];
+
+    if (previous_call + 1 == caller->calls && distance > 0 && distance < PASH_PSYNC_BYTES &&
+        !atomic_exchange(&has_warned, true))
+        pash_warn("pSync %s starts %zu bytes from that of the previous call, so they overlap; give "
+                  "each SHMEM_SYNC_SIZE elements of its own",
+                  pash_name_address(array, name, sizeof name), distance);
+    previous = start;
+    previous_call = caller->calls;
+}
+
 struct pash_address pash_psync_take(const struct pash_pe_set *members, struct pash_address array)
 {
     struct pash_caller *caller = pash_caller();
@@ -131,6 +150,7 @@ struct pash_address pash_psync_take(const struct pash_pe_set *members, struct pa
     char name[128];
 
     pash_bounds_check("pSync", own, PASH_PSYNC_BYTES);
+    warn_of_overlap(own, caller);
     struct pash_psync *psync = look_up(array);
     if (!psync)
         return array;
@@ -153,7 +173,7 @@ struct pash_address pash_psync_take(const struct pash_pe_set *members, struct pa
     psync->is_reused = !is_new && members->size > 1 && members->start == pash_job.pe &&
                        psync->last_call + 1 == caller->calls;
     psync->last_call = caller->calls;
-    return pash_address_add(shadow_of(psync), offsetof(struct shadow, area));
+    return shadow_of(psync);
 }
 
 /* This library copes with it, but the standard allows it of barriers alone. */

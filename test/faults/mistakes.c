@@ -156,6 +156,23 @@ static void hasty_psync(void)
         shmem_broadcast64(result, spare, 1, 0, 0, 0, shmem_n_pes(), psync); /* at: hasty_psync */
 }
 
+static void overlapping_psyncs(void)
+{
+    enum { WORDS = 300 };
+    long *both = shmem_calloc(SHMEM_SYNC_SIZE + 1, sizeof *both);
+    long *own = shmem_malloc(WORDS * sizeof *own);
+    long *all = shmem_calloc((size_t)shmem_n_pes(), WORDS * sizeof *all);
+    for (int round = 0; round < 200; round++) {
+        own[0] = round + shmem_my_pe();
+        shmem_fcollect64(all, own, WORDS, 0, 0, shmem_n_pes(), both + round % 2); /* at: overlap */
+        for (long pe = 0; pe < shmem_n_pes(); pe++)
+            CHECK_EQ(all[pe * WORDS], round + pe);
+    }
+    shmem_free(all);
+    shmem_free(own);
+    shmem_free(both);
+}
+
 static void changed_source(void)
 {
     long source[100] = {0};
@@ -253,6 +270,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(dirty_psync),
                                                 SCENARIO(busy_psync),
                                                 SCENARIO(hasty_psync),
+                                                SCENARIO(overlapping_psyncs),
                                                 SCENARIO(changed_source),
                                                 SCENARIO(changed_before_barrier),
                                                 SCENARIO(freed_source),

@@ -65,6 +65,13 @@ hasty_psync() {
 }
 variant "check: a pSync used again at once" hasty_psync
 
+overlapping_psyncs() {
+    passes -n "$pes" -t 30 mistakes.c overlapping_psyncs
+    passes -n "$pes" --check mistakes.c overlapping_psyncs
+    expect_stderr "$(here overlap): warning: pSync .* starts 8 bytes from that of the previous call"
+}
+everywhere "check: pSync and pSync + 1 in turn" overlapping_psyncs
+
 changed='error: source .* was changed or freed before the put completed in'
 everywhere "check: a changed source" finds 'changed_source 5' \
     "@: shmem_long_put_nbi $(here changed_source): $changed shmem_quiet $(here completion)"
