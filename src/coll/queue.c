@@ -99,10 +99,10 @@ PASH_INLINE void run_held(struct pash_queue *queue, unsigned spins)
     }
 }
 
-PASH_INLINE void run_lone(struct pash_queue *queue, unsigned spins)
+static void run_lone(struct pash_queue *queue)
 {
     struct pash_queued *entry = queue->lone;
-    if (!step_express(queue, entry, spins))
+    if (!step_express(queue, entry, 0))
         return;
     atomic_store_explicit(&entry->request->completion.pending, 0, memory_order_relaxed);
     queue->lone = NULL;
@@ -130,7 +130,7 @@ static int attend(struct pash_queue *queue)
 {
     atomic_store_explicit(&queue->attended, true, memory_order_relaxed);
     if (queue->lone)
-        run_lone(queue, 0);
+        run_lone(queue);
     else
         advance(queue);
     return atomic_load_explicit(&queue->peer, memory_order_relaxed);
@@ -142,15 +142,38 @@ static int advance_request(struct pash_request *request)
     return pash_completion_done(&request->completion) ? PASH_NO_PEER : attend(request->work);
 }
 
-void pash_queue_hasten(struct pash_request *request)
+/* Takes the request's entry out of the queue, if it is an express meeting and the only one. */
+PASH_INLINE struct pash_queued *take_if_alone(struct pash_queue *queue,
+                                              const struct pash_request *request)
+{
+    struct pash_queued *entry = first_of(queue);
+    if (!entry || entry->request != request || !entry->express || entry->next)
+        return NULL;
+    atomic_store_explicit(&queue->first, NULL, memory_order_relaxed);
+    return entry;
+}
+
+bool pash_queue_hasten(struct pash_request *request, bool threaded)
 {
     struct pash_queue *queue = request->work;
-    if (queue->lone) {
-        run_lone(queue, pash_free_spins);
-    } else if (try_hold(queue)) {
-        run_held(queue, pash_free_spins);
+    struct pash_queued *entry = queue->lone;
+    if (!entry && try_hold(queue)) {
+        entry = threaded ? NULL : take_if_alone(queue, request);
+        if (!entry)
+            run_held(queue, pash_free_spins);
         let_go(queue);
     }
+    /* The service thread empties the queue before it completes the last request. */
+    if (!entry || entry->request != request)
+        return false;
+    /* Tidying up first overlaps it with the wait. */
+    queue->lone = NULL;
+    recycle(queue, entry);
+    atomic_store_explicit(&request->completion.pending, 0, memory_order_relaxed);
+    (void)pash_request_finish(request); /* a meeting has no error to give */
+    pash_express_leave(entry->express, &entry->load, entry->result);
+    entry->express->tasks++;
+    return true;
 }
 
 /* The service thread often shares its PE's core, so it keeps away from what the PE attends to. */

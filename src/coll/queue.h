@@ -42,8 +42,8 @@ struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_grou
                                       const struct pash_collective *call, bool threaded);
 
 /* For a request of a queue's that is pending and about to be awaited: advances the queue, spinning
- * a little where that may finish it. */
-void pash_queue_hasten(struct pash_request *request);
+ * a little where that may finish it. True if it has awaited the request and freed it. */
+bool pash_queue_hasten(struct pash_request *request, bool threaded);
 
 /* Waits until it is empty. */
 void pash_queue_drain(struct pash_queue *queue);

@@ -1,5 +1,6 @@
 /* Testing, awaiting and detaching requests. */
 #include "api/shmemx/results.h"
+#include "api/untyped.h"
 #include "coll/queue.h"
 #include "core/wait.h"
 
@@ -96,8 +97,11 @@ int shmemx_req_wait(shmemx_req_h *req)
     struct pash_request *request = req ? request_of(*req) : NULL;
     if (!request)
         return result_without_request(req);
-    if (request->advance && !pash_completion_done(&request->completion))
-        pash_queue_hasten(request);
+    if (request->advance && !pash_completion_done(&request->completion) &&
+        pash_queue_hasten(request, pash_threads_allowed)) {
+        *req = SHMEMX_REQ_INVALID;
+        return 0;
+    }
     if (!pash_completion_done(&request->completion))
         await(request, NULL, 0);
     /* A collective orders its own stores. */
