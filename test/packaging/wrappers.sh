@@ -110,6 +110,12 @@ ignores_another_shmem() {
     ring_runs ./ring
 }
 
+links_the_maths_library() {
+    printf '#include <math.h>\nint main(int n, char **v) { return !v || sqrt(n * 9) != 3; }\n' >root.c
+    "$OSHCC" root.c -o root
+    ./root
+}
+
 links_statically() {
     need_archive
     "$OSHCC" "$1" "$ring" -lsma -o ring
@@ -123,6 +129,7 @@ for name in oshc++ oshcxx oshCC; do
 done
 check "oshcc adds link flags only when linking" links_only_when_linking
 check "oshcc over clang -Werror" clang_has_no_unused_flags
+check "oshcc links the maths library" links_the_maths_library
 check "oshcc keeps arguments whole" keeps_arguments_whole
 check "oshcc shows its flags" shows_its_flags
 check "the wrappers answer --help and --version" answers_help_and_version
