@@ -32,6 +32,9 @@ struct scheduling {
 /* A leaky bucket, as the time when it will be empty. It fills while costly yields take over a third
  * of the time. */
 static PASH_THREAD_LOCAL uint64_t loss_ends;
+/* While it is empty only some yields are timed, since the clock would add 3% to each. */
+enum { SAMPLED = 7 };
+static PASH_THREAD_LOCAL unsigned untimed;
 
 static bool shorten_slices(struct scheduling *before)
 {
@@ -62,6 +65,8 @@ void pash_yield(uint64_t now, unsigned earlier)
     (void)sched_yield();
     if (shortened) /* fails only if the thread was made nicer meanwhile */
         (void)syscall(SYS_sched_setattr, 0, &before, 0);
+    if (loss_ends <= now && ++untimed % SAMPLED)
+        return;
     const uint64_t lost = pash_now() - now;
     if (lost > COSTLY_YIELD * pash_sleep_factor())
         loss_ends = pash_min(pash_max(loss_ends, now) + 3 * pash_min(lost, MOST_COUNTED),
