@@ -5,6 +5,8 @@
 
 #include "transports/operation.h"
 
+#include <stdio.h>
+
 enum { PASH_TRANSPORT_ADDRESS_MAX = 512, PASH_EVERY_PE = -1 };
 
 /* How a transport reaches GPU memory that its provider cannot. */
@@ -12,6 +14,11 @@ struct pash_device {
     int ordinal;
     /* Copies between any host or device addresses, from any thread; false on failure. */
     bool (*copy)(const struct pash_device *device, void *dest, const void *source, size_t bytes);
+    /* Around registering memory with a card: makes the device current on this thread, and the
+     * allocation at `address` safe for the card to use. False, with no need to leave, on failure.
+     */
+    bool (*enter)(const struct pash_device *device, const void *address);
+    void (*leave)(const struct pash_device *device);
 };
 
 /* Memory that peers may reach: bytes `offset` to `offset + size` of a segment. A segment grows by
@@ -28,24 +35,27 @@ struct pash_window {
 
 struct pash_peer_directory {
     uint64_t job_token; /* random; the same on every PE of this job */
-    /* What that PE's `address` wrote; valid until exit. */
+    /* What that PE last published: its terms, or what it gave to `exchange`. */
     const void *(*address_of)(int pe, size_t *size);
     const char *(*host_of)(int pe);
     /* The peer's connection broke, or (`silent`) it left work unanswered for SHMEM_PEER_TIMEOUT.
      * Core decides whether that ends the job. It returns; work for that peer stays pending. */
     void (*peer_lost)(int pe, bool silent, const char *reason);
+    /* Only within `connect`, and by all PEs alike: publishes up to PASH_TRANSPORT_ADDRESS_MAX
+     * bytes, and returns once every PE's are here. */
+    void (*exchange)(const void *address, size_t size);
 };
 
 /* A context's own state: what it has in flight and which fences it has issued. */
 struct pash_channel;
 
 struct pash_transport {
-    /* Start-up is open, expose..., address, the exchange, connect. Failures end the job. */
+    /* Start-up is open, expose..., terms, their exchange, connect. Failures end the job. */
     void (*open)(int pe, int npes, int local_rank);
-    /* Writes this PE's address, with the keys of the windows exposed so far. The transport itself
-     * fetches the keys of later windows from a peer when it first needs them. */
-    size_t (*address)(void *buffer);
-    /* Makes no connection yet. Peers that are quicker may already be sending. */
+    /* Writes what the PEs must know of each other before any starts its network. */
+    size_t (*terms)(void *buffer);
+    /* Collective: starts the network, but makes no connection yet. Peers that are quicker may
+     * already be sending when it returns. */
     void (*connect)(const struct pash_peer_directory *directory);
     void (*close)(void);
 
@@ -88,9 +98,7 @@ struct pash_transport {
 /* libfabric, which `open` loads. */
 extern const struct pash_transport pash_ofi_transport;
 
-/* For oshinfo: calls `visit` for each usable provider and domain, best first. Returns NULL, or why
- * there is none. */
-const char *pash_ofi_list(void (*visit)(const char *provider, const char *domain, void *argument),
-                          void *argument);
+/* For oshinfo: the usable providers, and which a job would take and why. */
+void pash_ofi_describe(FILE *out);
 
 #endif

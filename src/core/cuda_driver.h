@@ -31,6 +31,7 @@ typedef struct {
     X(DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, CU_, 41) \
     X(DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, CU_, 89) \
     X(POINTER_ATTRIBUTE_MEMORY_TYPE, CU_, 2) \
+    X(POINTER_ATTRIBUTE_SYNC_MEMOPS, CU_, 6) \
     X(POINTER_ATTRIBUTE_IS_MANAGED, CU_, 8) \
     X(POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_, 9) \
     X(POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_, 11) \
@@ -68,6 +69,7 @@ typedef struct {
                         pash_cu_stream stream)) \
     X(cuPointerGetAttributes, (unsigned count, unsigned *attributes, void **values, \
                                pash_cu_pointer address)) \
+    X(cuPointerSetAttribute, (const void *value, unsigned attribute, pash_cu_pointer address)) \
     X(cuIpcGetMemHandle, (pash_cu_ipc_handle *handle, pash_cu_pointer block)) \
     X(cuIpcOpenMemHandle_v2, (pash_cu_pointer *block, pash_cu_ipc_handle handle, unsigned flags)) \
     X(cuIpcCloseMemHandle, (pash_cu_pointer block))

@@ -3,6 +3,7 @@
 #include "config.h"
 #include "pmi/pmi.h"
 #include "util/error.h"
+#include "util/futex.h"
 #include "util/hash.h"
 #include "util/settings.h"
 
@@ -26,6 +27,7 @@ struct machine {
 };
 
 static const struct pash_contact *contacts;
+static struct pash_directory *shared; /* read-only but for the leader */
 
 static uint64_t agreement(void)
 {
@@ -167,10 +169,12 @@ int pash_directory_write(void)
 
 const struct pash_directory *pash_directory_open(int descriptor)
 {
-    const struct pash_directory *directory =
-        mmap(NULL, directory_size(), PROT_READ, MAP_SHARED, descriptor, 0);
+    const int access = pash_job.local_rank == 0 ? PROT_READ | PROT_WRITE : PROT_READ;
+    struct pash_directory *directory =
+        mmap(NULL, directory_size(), access, MAP_SHARED, descriptor, 0);
     if (directory == MAP_FAILED)
         return NULL;
+    shared = directory;
     contacts = contacts_in(directory);
     pash_job.peers = directory->peers;
     pash_job.host = directory->peers[pash_job.pe].host;
@@ -181,6 +185,29 @@ const struct pash_directory *pash_directory_open(int descriptor)
     pash_job.any_crowded = directory->any_crowded;
     pash_job.one_image = directory->one_image;
     return directory;
+}
+
+void pash_directory_exchange(const void *address, size_t size)
+{
+    /* The leader writes only after the fence, when its neighbours have read the last addresses. */
+    const uint32_t before = shared->exchanges;
+    char key[32];
+
+    (void)snprintf(key, sizeof key, "address%u", (unsigned)before);
+    pash_pmi_put(key, address, size);
+    pash_pmi_fence();
+    if (pash_job.local_rank > 0) {
+        while (shared->exchanges == before)
+            pash_futex_wait(&shared->exchanges, before, PASH_SECOND);
+        return;
+    }
+    for (int pe = 0; pe < pash_job.npes; pe++) {
+        struct pash_contact *contact = &contacts_in(shared)[pe];
+        contact->address_size =
+            (uint32_t)pash_pmi_get(pe, key, contact->address, sizeof contact->address);
+    }
+    shared->exchanges++;
+    pash_futex_wake(&shared->exchanges);
 }
 
 const struct pash_contact *pash_contact_of(int pe)

@@ -32,6 +32,7 @@ struct pash_card {
 
 struct pash_directory {
     uint64_t job_token;
+    _Atomic uint32_t exchanges; /* whose addresses the leader has filled in */
     size_t heap_limit;
     int hosts;
     struct pash_seating seating;
@@ -49,6 +50,9 @@ int pash_directory_write(void);
 
 /* Maps the directory and fills pash_job from it. NULL on failure, with errno set. */
 const struct pash_directory *pash_directory_open(int descriptor);
+
+/* Collective: replaces the address in every PE's contact. */
+void pash_directory_exchange(const void *address, size_t size);
 
 const struct pash_contact *pash_contact_of(int pe);
 

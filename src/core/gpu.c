@@ -130,6 +130,26 @@ static bool copy_for_transport(const struct pash_device *device, void *dest, con
            0;
 }
 
+/* Without the attribute, a card could read the memory before a cudaMemcpy that has returned is
+ * done. */
+static bool enter_for_transport(const struct pash_device *device, const void *address)
+{
+    const unsigned on = 1;
+
+    enter((const struct pash_gpu *)device);
+    const int error = errno_of(driver.cuPointerSetAttribute(
+        &on, PASH_CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (uintptr_t)address));
+    if (error)
+        leave();
+    return !error;
+}
+
+static void leave_for_transport(const struct pash_device *device)
+{
+    (void)device;
+    leave();
+}
+
 void pash_gpu_apply(const struct pash_gpu *gpu, const struct pash_op *op, void *target)
 {
     const struct pash_op all = pash_as_strided(op);
@@ -162,7 +182,10 @@ static void stop(struct pash_gpu *gpu)
 static int start(struct pash_gpu *gpu, int ordinal)
 {
     void *stages = NULL;
-    gpu->device = (struct pash_device){.ordinal = ordinal, .copy = copy_for_transport};
+    gpu->device = (struct pash_device){.ordinal = ordinal,
+                                       .copy = copy_for_transport,
+                                       .enter = enter_for_transport,
+                                       .leave = leave_for_transport};
     if (ordinal < 0 || driver.cuDeviceGet(&gpu->handle, ordinal) != 0)
         return ENODEV;
     if (!has_attribute(gpu->handle, PASH_CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING))

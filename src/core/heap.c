@@ -167,8 +167,7 @@ bool pash_heap_grow(size_t end)
     if (!error && size > opened)
         error = open_own(size);
     if (error)
-        pash_warn("the heap cannot grow to %zu bytes: %s; raise ulimit -l or ulimit -v", size,
-                  strerror(error));
+        pash_warn("the heap cannot grow to %zu bytes: %s; raise ulimit -v", size, strerror(error));
     return !error;
 }
 
@@ -193,6 +192,8 @@ static void use_huge_pages(size_t offset, size_t size)
         /* An older block may share the page, so have the kernel touch it. */
         if (madvise(heap->base + at, (size_t)getpagesize(), MADV_POPULATE_READ) != 0 ||
             madvise(heap->base + at, PASH_HUGE_PAGE, MADV_COLLAPSE) != 0) {
+            if (errno == EAGAIN || errno == EBUSY)
+                continue; /* a network card has pinned part of this one */
             pash_debug("no huge pages for the heap: %s", strerror(errno));
             return;
         }

@@ -87,7 +87,7 @@ static void open_own_segments(void)
                                                          .size = segment->size,
                                                          .messages_only = segment == control});
         if (error)
-            pash_fatal_errno("register static data with the network", error);
+            pash_fatal_errno("offer static data to the network", error);
     }
 }
 
@@ -166,8 +166,10 @@ static const void *address_of(int pe, size_t *size)
 
 void pash_job_start(uintptr_t world_team)
 {
-    static struct pash_peer_directory peers = {
-        .address_of = address_of, .host_of = pash_host_name_of, .peer_lost = pash_liveness_lost};
+    static struct pash_peer_directory peers = {.address_of = address_of,
+                                               .host_of = pash_host_name_of,
+                                               .peer_lost = pash_liveness_lost,
+                                               .exchange = pash_directory_exchange};
     /* Before the launcher's client starts a thread. */
     struct start_up start_up = {.statics = pash_static_data_start()};
     struct pash_card card = {
@@ -180,7 +182,7 @@ void pash_job_start(uintptr_t world_team)
     card.heap_limit = pash_heap_reserve(card.contact.heap_offset);
     open_own_segments();
     if (pash_transport)
-        card.contact.address_size = (uint32_t)pash_transport->address(card.contact.address);
+        card.contact.address_size = (uint32_t)pash_transport->terms(card.contact.address);
 
     const int error = exchange_cards_and_files(&card, &start_up);
     /* A neighbour has died. Its status, not ours, should be the job's. */

@@ -29,19 +29,10 @@ static void print_settings(void)
     pash_settings_print(stdout);
 }
 
-static void print_provider(const char *provider, const char *domain, void *unused)
-{
-    (void)unused;
-    (void)printf("  %-20s %s\n", provider, domain);
-}
-
 static void print_providers(void)
 {
     pash_settings_load();
-    (void)puts("Usable libfabric providers and their domains, best first:");
-    const char *const why_none = pash_ofi_list(print_provider, NULL);
-    if (why_none)
-        (void)printf("  none, so jobs are limited to one host: %s\n", why_none);
+    pash_ofi_describe(stdout);
 }
 
 static void print_launcher(const char *name, const char *path)
@@ -81,7 +72,7 @@ static void print_help(void)
                "Describes Pashmina on this host. With no flag, it prints every part.\n\n"
                "  --version    The version.\n"
                "  --settings   Each SHMEM_ variable, with its value and meaning.\n"
-               "  --providers  The libfabric providers that can carry a job between hosts.\n"
+               "  --providers  The libfabric providers, and which a job across hosts would take.\n"
                "  --launchers  The launchers that oshrun can use.\n"
                "  --topology   The cores and memory.\n"
                "  --help       This text.");

@@ -167,9 +167,11 @@ bool pash_settings_parse(struct pash_settings *settings, char *problem, size_t p
         const char *text = look_up(row, &name);
         if (!text && !row->fallback[0])
             continue;
-        text = text ? text : row->fallback;
-        const char *expected = parse_value(row, text, (char *)settings + row->offset);
-        if (expected) {
+        void *field = (char *)settings + row->offset;
+        const char *expected = parse_value(row, text ? text : row->fallback, field);
+        if (!text && row->kind == SIZE)
+            ((struct pash_amount *)field)->is_set = false;
+        if (text && expected) {
             (void)snprintf(problem, problem_size, "%s=%.*s is invalid; use %s", name,
                            (int)pash_min(strcspn(text, "\r\n"), 100), text, expected);
             return false;

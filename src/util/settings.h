@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 struct pash_amount {
-    bool is_set;
+    bool is_set; /* by the user; else `value` is the default */
     uint64_t value;
 };
 

@@ -5,7 +5,6 @@
 #include "transports/ofi/batch.h"
 #include "transports/ofi/windows.h"
 #include "util/error.h"
-#include "util/settings.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
@@ -13,7 +12,6 @@
 
 enum { REGION = PASH_FIXED_SEGMENTS, WINDOW = 250, FETCHED = 20 };
 
-struct pash_settings pash_settings = {.ofi_batch_memory = {true, 32 * PASH_KIB}};
 struct pash_fabric_traits pash_fabric = {.inject_size = SIZE_MAX, .receive_slots = 1};
 static jmp_buf rejected;
 
@@ -82,7 +80,7 @@ static struct pash_completion landed, withdrawn;
 
 static void set_up(void)
 {
-    static const struct pash_device device = {0, copy};
+    static const struct pash_device device = {.copy = copy};
     const struct pash_op requests[] = {
         {.kind = PASH_OP_GET, .bytes = FETCHED},
         {.kind = PASH_OP_ATOMIC, .flags = PASH_OP_FALLIBLE | PASH_OP_ACKED, .bytes = 4},
@@ -94,7 +92,8 @@ static void set_up(void)
          .local_stride = 8},
     };
 
-    pash_buffers_open(2);
+    if (pash_buffers_open(2, 32 * PASH_KIB))
+        abort();
     pash_links_open(0, 2);
     pash_links.directory.host_of = host_of;
     for (size_t i = 0; i < PASH_COUNT(windows); i++) {

@@ -10,7 +10,7 @@ native=SHMEM_OFI_ATOMICS=native
 
 shim() {
     # shellcheck disable=SC2046 # pkg-config prints several words
-    compile shim/shim.c "$SUITE"/shim/{regions,operations}.c -shared -fPIC \
+    compile shim/shim.c "$SUITE"/shim/{regions,operations,verbs}.c -shared -fPIC \
         "-Wl,--version-script=$SUITE/shim/shim.map" $(pkg-config --cflags libfabric)
 }
 
@@ -117,6 +117,7 @@ plain_loops_are_batched() {
 }
 
 bulk_data_goes_by_rma() {
+    "$OSHINFO" --providers | grep -Eq 'locked memory +unlimited' || skip "locked memory is limited"
     over shim-efa 1+1 SHMEM_STATS=1 traffic.c sizes
     (($(counter 0 rma_bytes) > 2 * 5 * 2 ** 20)) || fail "too little went by RMA"
     (($(counter 0 writes) > 5 * 2 ** 20 / 8928)) || fail "it was not split at the provider's limit"
@@ -156,6 +157,48 @@ native_needs_atomics() {
 shim_refuses() {
     choose shim-verbs
     refused "$1" "${settings[@]}" "${@:2}"
+}
+
+# on_h2 VAR=VALUE LAUNCH-ARGS...: the traffic test on the shim's card beside TCP, with that for h2.
+on_h2() {
+    local program
+    choose shim-verbs
+    program=$(compile traffic.c)
+    # shellcheck disable=SC2016 # for the PE's shell
+    launch -n 2+2 "${settings[@]}" PASHMINA_SHIM_TCP=1 SHMEM_STATS=1 "${@:2}" \
+        sh -c '[ "$(hostname)" = h1 ] || export "$1"; exec "$0" rounds=300 sizes hammer' "$program" "$1"
+}
+
+# falls_back VAR=VALUE REGEX
+falls_back() {
+    on_h2 "$1"
+    expect_status 0
+    expect_count 4 'provider=(net|tcp) ' "$STDERR"
+    expect_count 1 'warning' "$STDERR"
+    expect_stderr "PE 2 on h2: .*warning: the job runs on provider (net|tcp) .TCP.: $2"
+}
+
+named_provider_fails() {
+    on_h2 PASHMINA_SHIM_FAIL=domain 'SHMEM_OFI_PROVIDER=verbs;ofi_rxm'
+    expect_failure
+    expect_stderr 'on h2: .*error: cannot open the network device with provider verbs;ofi_rxm on eth0'
+}
+
+# cards H1-CARDS H2-CARDS EXPECTED [VAR=VALUE...]: twin is on eth0's network, and apart on another.
+cards() {
+    local host
+    need_hosts
+    trap 'for host in h1 h2; do "$HOSTS_RSH" $host "ip link del twin; ip link del apart"; done' EXIT
+    for host in 1 2; do
+        "$HOSTS_RSH" h$host "ip link add twin link eth0 up type macvlan mode bridge &&
+            ip link add apart link eth0 up type macvlan mode bridge &&
+            ip addr add 10.77.0.10$host/24 dev twin && ip addr add 10.77.1.$host/24 dev apart" ||
+            skip "interfaces cannot be added here"
+    done
+    on_h2 "PASHMINA_SHIM_CARDS=$2" "PASHMINA_SHIM_CARDS=$1" "${@:4}"
+    expect_status 0
+    reject_stderr warning
+    [[ $(for pe in 0 1 2 3; do counter $pe domain; done | xargs) =~ ^($3)$ ]] || fail "not on $3"
 }
 
 # disturb SCRIPT: for traffic.c, which gives it the last PE's process id.
@@ -226,7 +269,7 @@ leak_checker_is_content() {
 }
 
 fuzz() {
-    local runs=150000 sources=("$TOP"/transports/ofi/{batch,buffers,link,serve,windows}.c)
+    local runs=150000 sources=("$TOP"/transports/ofi/{batch,buffers,link,pins,serve,windows}.c)
     if full; then runs=3000000; fi
     need clang
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer,address -xc - ||
@@ -255,6 +298,21 @@ check "native atomics on a provider without them" native_needs_atomics
 check "hosts with different providers" hosts_disagree SHMEM_OFI_PROVIDER=sockets 'provider is sockets here.*usable here'
 check "a loopback interface between hosts is named" loopback_is_named
 check "locked pages run out" shim_refuses 'ulimit -l' PASHMINA_SHIM_PIN=65536 traffic.c
+for step in domain queue endpoint enable; do
+    check "a card whose $step fails gives way to TCP" \
+        falls_back PASHMINA_SHIM_FAIL=$step 'cannot .* with provider verbs;ofi_rxm on eth0'
+done
+check "a host with no card takes the job to TCP" \
+    falls_back PASHMINA_SHIM_CARDS=none 'other hosts have provider verbs;ofi_rxm'
+check "a user's size for the provider stands" falls_back FI_UNIVERSE_SIZE=1024 'cannot enable'
+check "a named provider that fails is an error" named_provider_fails
+check "PEs share the cards of one network" cards eth0,twin,apart eth0,twin,apart '(eth0 twin ?|twin eth0 ?){2}'
+check "PEs find the network that all hosts have" cards eth0,twin,apart apart 'apart apart apart apart'
+check "PEs share a list of cards" cards eth0,twin,apart eth0,twin,apart '(eth0 apart ?|apart eth0 ?){2}' \
+    'SHMEM_OFI_DOMAIN=mlx5_9, eth0,apart'
+check "little is pinned of memory that is barely used" over shim-verbs 1+1 pinning.c
+check "native atomics add up where pinning is refused" \
+    over shim-cxi 2+1 $native PASHMINA_SHIM_PIN=3000000 traffic.c rounds=500 hammer sizes flood
 check "descriptors run out" no_descriptors
 check "a slow target" slow_target
 check "a short outage loses nothing" short_outage default

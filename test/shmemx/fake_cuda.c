@@ -410,6 +410,15 @@ pash_cu_result cuPointerGetAttributes(unsigned count, unsigned *attributes, void
     return 0;
 }
 
+pash_cu_result cuPointerSetAttribute(const void *value, unsigned attribute, pash_cu_pointer address)
+{
+    LOCKED();
+    const struct block *block = block_at(address);
+    REQUIRE(current() && block && block->kind == DEVICE);
+    REQUIRE(attribute == PASH_CU_POINTER_ATTRIBUTE_SYNC_MEMOPS && *(const unsigned *)value == 1);
+    return 0;
+}
+
 pash_cu_result cuIpcGetMemHandle(pash_cu_ipc_handle *handle, pash_cu_pointer block)
 {
     LOCKED();

@@ -11,6 +11,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #ifndef SHIM_PATH
 #define SHIM_PATH "test/ofi/.libs/shim.so" /* from the build directory */
@@ -42,20 +43,27 @@ static void peer_lost(int pe, bool silent, const char *reason)
     cr_assert_fail("PE %d is %s: %s", pe, silent ? "silent" : "lost", reason);
 }
 
+static void exchange(const void *published, size_t size)
+{
+    memcpy(address, published, address_size = size);
+}
+
 /* `profile` is one of the shim's, or NULL for the real library. */
 static void start(const char *profile)
 {
     char problem[256];
 
     cr_assert_eq(setenv("SHMEM_OFI_DOMAIN", "lo", 1), 0);
+    cr_assert_eq(setenv("PASHMINA_SHIM_CARDS", "lo", 1), 0);
+    cr_assert_eq(setenv("FI_PROVIDER", "^efa", 1), 0);
     if (profile)
         cr_assert_eq(setenv("PASHMINA_SHIM", profile, 1), 0);
     cr_assert(pash_settings_parse(&pash_settings, problem, sizeof problem), "%s", problem);
     pash_settings.ofi_library = profile ? SHIM_PATH : NULL;
     pash_settings.ofi_provider = NULL;
     ofi->open(0, 1, 0);
-    address_size = ofi->address(address);
-    ofi->connect(&(struct pash_peer_directory){TOKEN, address_of, host_of, peer_lost});
+    address_size = ofi->terms(address);
+    ofi->connect(&(struct pash_peer_directory){TOKEN, address_of, host_of, peer_lost, exchange});
     channel = ofi->open_channel();
     cr_assert(channel);
     for (size_t i = 0; i < BULK; i++)
@@ -79,6 +87,9 @@ static void flush(void)
 static void stop(void)
 {
     flush();
+    /* The notice that a transfer has ended belongs to no channel. */
+    while (pash_fabric.must_be_polled && !ofi->idle())
+        (void)ofi->progress(true);
     cr_assert(ofi->idle());
     ofi->close_channel(channel);
     ofi->close();
@@ -266,15 +277,101 @@ Test(ofi_windows, each_of_many_windows_is_found)
     cr_assert_eq(memcmp(target, local, 8 * COUNT), 0);
 }
 
-Test(ofi_windows, a_limit_on_pinned_memory_fails_a_window_but_not_a_transfer)
+Test(ofi_windows, a_limit_on_pinned_memory_fails_neither_a_window_nor_a_transfer)
 {
     start("verbs");
-    expose(REGION, 0, BULK);
     cr_assert_eq(setenv("PASHMINA_SHIM_PIN", "4096", 1), 0);
-    cr_assert_eq(ofi->expose(&(struct pash_window){REGION + 1, target, 0, BULK}), ENOMEM);
-    cr_assert_null(pash_windows_find(REGION + 1));
+    expose(REGION, 0, BULK);
     cr_assert_eq(perform(move(PASH_OP_PUT, REGION, 0, BULK)), 0);
     cr_assert_eq(memcmp(target, local, BULK), 0);
+    cr_assert_eq(pash_links.counters.rma_bytes, 0);
+}
+
+static size_t pinned_of(uint64_t segment)
+{
+    const struct pash_pieces *pieces = &pash_windows_find(segment)->pieces;
+    size_t pinned = 0;
+    for (size_t i = 0; i < pieces->count; i++)
+        pinned += pieces->sorted[i].registration.pinned;
+    return pinned;
+}
+
+Test(ofi_windows, what_has_no_room_goes_in_messages_and_a_withdrawal_makes_room)
+{
+    start("verbs");
+    pash_pins_open(PASH_MIB);
+    for (uint64_t segment = REGION; segment < REGION + 3; segment++) {
+        const uint64_t before = pash_links.counters.rma_bytes;
+        memset(target, 0, BULK);
+        expose(segment, 0, BULK);
+        cr_assert_eq(pinned_of(segment), 0);
+        cr_assert_eq(perform(move(PASH_OP_PUT, segment, 0, BULK)), 0);
+        cr_assert_eq(memcmp(target, local, BULK), 0);
+        cr_assert_lt(pinned_of(segment), PASH_MIB);
+        cr_assert_gt(pash_links.counters.rma_bytes - before, PASH_MIB / 2);
+        withdraw(segment);
+    }
+}
+
+Test(ofi_windows, sparse_memory_is_pinned_only_so_far)
+{
+    const size_t size = 4 * PASH_GIB, step = 16 * PASH_MIB, bytes = 20000;
+    char *sparse = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    cr_assert(sparse != MAP_FAILED && madvise(sparse, size, MADV_NOHUGEPAGE) == 0);
+    start("verbs");
+    pash_pins_open(SIZE_MAX);
+    cr_assert_eq(ofi->expose(&(struct pash_window){REGION, sparse, 0, size}), 0);
+    for (size_t offset = 0; offset < size; offset += step) {
+        cr_assert_eq(perform(move(PASH_OP_PUT, REGION, offset, bytes)), 0);
+        cr_assert_eq(memcmp(sparse + offset, local, bytes), 0);
+    }
+    cr_assert_leq(pinned_of(REGION), 66 * PASH_MIB);
+
+    /* Memory that is in use costs nothing to pin, and gets large pieces. */
+    const struct pash_counters before = pash_links.counters;
+    memset(sparse + size - 4 * step, 1, 4 * step);
+    for (size_t offset = size - 3 * step; offset < size - step; offset += step / 4) {
+        struct pash_op put = move(PASH_OP_PUT, REGION, offset, bytes);
+        put.flags = 0;
+        cr_assert_eq(perform(put), 0);
+    }
+    cr_assert_eq(pash_links.counters.rma_bytes - before.rma_bytes, 8 * bytes);
+    cr_assert_leq(pash_links.counters.grants - before.grants, 3);
+}
+
+Test(ofi_windows, a_read_only_source_that_the_provider_refuses_goes_in_messages)
+{
+    static const char constant[100000] = {1, [99999] = 2};
+    struct pash_op put = move(PASH_OP_PUT, REGION, 0, sizeof constant);
+
+    start("cxi");
+    expose(REGION, 0, BULK);
+    put.local = (void *)constant;
+    cr_assert_eq(perform(put), 0);
+    cr_assert_eq(memcmp(target, constant, sizeof constant), 0);
+    cr_assert_eq(pash_links.counters.rma_bytes, 0);
+}
+
+Test(ofi_windows, a_peer_that_must_poll_is_told_of_a_transfer)
+{
+    struct pash_op put = move(PASH_OP_PUT, REGION, 0, BULK);
+    struct pash_completion done = {0};
+    int descriptor;
+
+    start("psm3");
+    expose(REGION, 0, BULK);
+    put.completion = &done;
+    post(put);
+    while (pash_links.transferring_peers == 0 && !pash_completion_done(&done))
+        (void)ofi->progress(true);
+    cr_assert_eq(pash_links.transferring_peers, 1);
+    cr_assert_eq(ofi->prepare_sleep(&descriptor), 0);
+    cr_assert_eq(await(&done), 0);
+    while (!ofi->idle())
+        (void)ofi->progress(true);
+    cr_assert_eq(pash_links.transferring_peers, 0);
 }
 
 static bool copy_for_device(const struct pash_device *device, void *dest, const void *source,
@@ -285,9 +382,23 @@ static bool copy_for_device(const struct pash_device *device, void *dest, const 
     return device->ordinal == 3;
 }
 
+static int device_depth, device_entries;
+
+static bool enter_device(const struct pash_device *device, const void *memory)
+{
+    cr_assert(memory == target || (uintptr_t)memory - (uintptr_t)local < BULK);
+    device_entries++;
+    return ++device_depth == 1;
+}
+
+static void leave_device(const struct pash_device *device)
+{
+    device_depth--;
+}
+
 static void use_device(uint8_t local_flag)
 {
-    static const struct pash_device device = {3, copy_for_device};
+    static const struct pash_device device = {3, copy_for_device, enter_device, leave_device};
     struct pash_op put = move(PASH_OP_PUT, REGION, 0, BULK);
     struct pash_op get = move(PASH_OP_GET, REGION, 0, BULK);
 
@@ -317,6 +428,8 @@ Test(ofi_windows, device_memory_goes_direct_with_hmem)
     use_device(PASH_OP_LOCAL_DEVICE);
     cr_assert_eq(device_copies, 0);
     cr_assert_eq(pash_links.counters.rma_bytes, 2 * BULK);
+    cr_assert_geq(device_entries, 3);
+    cr_assert_eq(device_depth, 0);
 }
 
 /* Sends this PE a batch that puts a word at an offset. */

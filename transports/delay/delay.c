@@ -281,7 +281,7 @@ static bool idle(void)
 }
 
 /* What remains of the contract when there is no network. */
-static size_t no_address(void *buffer)
+static size_t no_terms(void *buffer)
 {
     (void)buffer;
     return 0;
@@ -315,7 +315,7 @@ const struct pash_transport *pash_delay_transport(uint64_t seed,
                                                   bool (*apply_on_host)(struct pash_op *op),
                                                   const struct pash_transport *network)
 {
-    static struct pash_transport table = {.address = no_address,
+    static struct pash_transport table = {.terms = no_terms,
                                           .connect = no_connect,
                                           .close = nothing,
                                           .expose = no_expose,

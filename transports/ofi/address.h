@@ -2,6 +2,7 @@
 #ifndef PASH_TRANSPORTS_OFI_ADDRESS_H
 #define PASH_TRANSPORTS_OFI_ADDRESS_H
 
+#include "transports/ofi/domains.h"
 #include "transports/ofi/fabric.h"
 #include "transports/ofi/wire.h"
 
@@ -12,7 +13,19 @@ struct pash_grants {
     unsigned next_evicted;
 };
 
-size_t pash_address_write(void *buffer);
+/* What a PE has started on, while the job comes to agree. */
+struct pash_choice {
+    uint16_t provider; /* its rank */
+    uint16_t cause;
+    struct pash_networks networks;
+};
+
+size_t pash_address_write(void *buffer, const struct pash_choice *choice);
+/* Copies the start of what that PE last published, which begins with PASH_WIRE_VERSION, and returns
+ * the size of the whole. Ends the job if it is another version's. */
+size_t pash_address_read(const struct pash_peer_directory *directory, int pe, void *start,
+                         size_t bytes);
+struct pash_choice pash_address_choice(const struct pash_peer_directory *directory, int pe);
 /* Ends the job unless that PE made the same choices as this one. */
 void pash_address_check(const struct pash_peer_directory *directory, int pe);
 /* Only a warning, since hosts that are containers may share their loopback interface. */
@@ -28,7 +41,7 @@ static inline bool pash_grant_covers(const struct pash_grant *grant, struct pash
 
 const struct pash_grant *pash_grants_find(const struct pash_grants *grants,
                                           struct pash_address address);
-/* Leased grants are good for one transfer, and are not kept. */
+/* Those that are good for one transfer are not kept. */
 void pash_grants_add(struct pash_grants *grants, const struct pash_grant *grant);
 
 #endif

@@ -1,7 +1,6 @@
 #include "transports/ofi/buffers.h"
 
 #include "util/error.h"
-#include "util/settings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -26,9 +25,8 @@ static size_t choose_size(size_t cap, int npes)
     return size;
 }
 
-void pash_buffers_open(int npes)
+int pash_buffers_open(int npes, size_t cap)
 {
-    const size_t cap = pash_settings.ofi_batch_memory.value;
     if (cap < FEWEST * SMALLEST)
         pash_fatal("SHMEM_OFI_BATCH_MEMORY=%zu is too small; give at least %zu bytes", cap,
                    FEWEST * SMALLEST);
@@ -51,7 +49,8 @@ void pash_buffers_open(int npes)
         const int error = pash_fabric_register(arena, arena_size, PASH_ACCESS_MESSAGES, NULL,
                                                &pash_buffers.registration);
         if (error)
-            pash_fatal_errno("register the message buffers (SHMEM_OFI_BATCH_MEMORY)", error);
+            return error;
+        pash_buffers.registration.pinned = arena_size;
     }
 
     table = pash_calloc(count, sizeof *table);
@@ -66,12 +65,15 @@ void pash_buffers_open(int npes)
         pash_buffer_release(buffer);
     }
     pash_debug("%zu message buffers of %zu bytes", count, pash_buffers.size);
+    return 0;
 }
 
 void pash_buffers_close(void)
 {
-    (void)munmap(arena, arena_size);
+    if (arena)
+        (void)munmap(arena, arena_size);
     free(table);
+    arena = table = NULL;
     pash_buffers = (struct pash_buffers){0};
 }
 

@@ -41,7 +41,8 @@ struct pash_buffers {
 
 extern PASH_HIDDEN struct pash_buffers pash_buffers;
 
-void pash_buffers_open(int npes);
+/* Within `cap` bytes. Returns 0, or the errno with which they could not be registered. */
+int pash_buffers_open(int npes, size_t cap);
 void pash_buffers_close(void);
 
 /* An empty message with one hold, or NULL. */

@@ -1,7 +1,10 @@
 #include "transports/ofi/fabric.h"
 
 #include "transports/ofi/congestion.h"
+#include "transports/ofi/domains.h"
 #include "transports/ofi/providers.h"
+#include "transports/ofi/sizing.h"
+#include "transports/ofi/wire.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/leak_checker.h"
@@ -18,7 +21,7 @@
 /* libfabric 2 deprecates wait sets, which we use only with a provider of libfabric 1. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-enum { MOST_SLOTS = 256, KEY_ATTEMPTS = 1 << 16 };
+enum { MOST_SLOTS = 256, MOST_ARRIVALS = 1 << 17, KEY_ATTEMPTS = 1 << 16 };
 
 struct pash_fabric_traits pash_fabric;
 
@@ -47,18 +50,37 @@ const char *pash_fabric_strerror(int error)
     return pash_libfabric.strerror(error);
 }
 
+const char *pash_fabric_describe_failure(const char *action, int error)
+{
+    static char text[512];
+    char remedy[128] = "see what FI_LOG_LEVEL=warn prints";
+
+    if (error == FI_EMFILE || error == ENFILE)
+        pash_fatal_errno(action, error);
+    pash_require_descriptors(PASH_STEP_DESCRIPTORS, action);
+    if ((error == FI_ENOMEM || error == EPERM) && pash_lockable() != SIZE_MAX)
+        (void)snprintf(remedy, sizeof remedy, "raise ulimit -l, which is %zu KiB",
+                       pash_lockable() / PASH_KIB);
+    else if (error == FI_ENOMEM)
+        (void)snprintf(remedy, sizeof remedy, "free some memory, or raise ulimit -l or ulimit -v");
+    (void)snprintf(text, sizeof text, "cannot %s with provider %s on %s: %s; %s", action,
+                   pash_fabric.provider, pash_fabric.domain, pash_fabric_strerror(error), remedy);
+    return text;
+}
+
 static void check(ssize_t result, const char *action)
 {
-    if (result == -FI_EMFILE || result == -ENFILE || result == -FI_ENOMEM)
-        pash_fatal_errno(action, (int)-result);
-    if (result >= 0)
-        return;
-    pash_require_descriptors(PASH_STEP_DESCRIPTORS, action);
-    pash_fatal("cannot %s with provider %s on %s: %s; choose another with SHMEM_OFI_PROVIDER "
-               "(SHMEM_OFI_DOMAIN): %s",
-               action, pash_fabric.provider, pash_fabric.domain, pash_fabric_strerror((int)-result),
-               pash_providers_usable());
+    if (result < 0)
+        pash_fatal("%s", pash_fabric_describe_failure(action, (int)-result));
 }
+
+/* For the steps of opening, which may fail without ending the job. */
+#define TRY(call, action)                                         \
+    do {                                                          \
+        const int result = (call);                                \
+        if (result < 0)                                           \
+            return pash_fabric_describe_failure(action, -result); \
+    } while (0)
 
 /* Each peer in use takes a socket, and two while both sides connect at once. */
 static void make_room_for_sockets(int npes)
@@ -72,33 +94,48 @@ static void make_room_for_sockets(int npes)
     (void)setrlimit(RLIMIT_NOFILE, &limit); /* running out is reported if it happens */
 }
 
-static void open_queue(void)
+/* These have a descriptor, but only a thread of their own would stir it. */
+static bool descriptor_is_deaf(void)
+{
+    static const char *const providers[] = {"sockets", "psm2", "psm3"};
+    for (size_t i = 0; i < PASH_COUNT(providers); i++)
+        if (strcmp(pash_fabric.provider, providers[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A card with queues of its own sizes them from ours, and they hold the peers' messages too. */
+static size_t queue_size(int npes)
+{
+    const bool in_software = pash_fabric.uses_sockets || strchr(pash_fabric.provider, ';');
+    const size_t arrivals = pash_min(2 * PASH_WIRE_CREDITS * (size_t)npes, MOST_ARRIVALS);
+    return pash_fabric.receive_slots + pash_fabric.transmit_slots + (in_software ? 0 : arrivals);
+}
+
+static const char *open_queue(int npes)
 {
     struct fi_cq_attr attributes = {
-        .size = pash_fabric.receive_slots + pash_fabric.transmit_slots,
-        .format = FI_CQ_FORMAT_MSG,
-        .wait_obj = FI_WAIT_FD,
-    };
+        .size = queue_size(npes), .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
 
     /* net's fi_trywait does nothing, so its descriptor would stay readable for ever after the first
      * completion. Waiting on a wait set does clear it. */
     if (strcmp(pash_fabric.provider, "net") == 0) {
         struct fi_wait_attr wait = {.wait_obj = FI_WAIT_FD};
-        check(fi_wait_open(ofi.fabric, &wait, &ofi.wait_set), "open a wait set");
+        TRY(fi_wait_open(ofi.fabric, &wait, &ofi.wait_set), "open a wait set");
         attributes.wait_obj = FI_WAIT_SET;
         attributes.wait_set = ofi.wait_set;
     }
     ofi.descriptor = -1;
-    /* sockets has a descriptor, but only its own progress thread stirs it. */
-    if (strcmp(pash_fabric.provider, "sockets") != 0 &&
-        fi_cq_open(ofi.domain, &attributes, &ofi.queue, NULL) == 0) {
+    if (!descriptor_is_deaf() && fi_cq_open(ofi.domain, &attributes, &ofi.queue, NULL) == 0) {
         struct fid *owner = ofi.wait_set ? &ofi.wait_set->fid : &ofi.queue->fid;
         if (fi_control(owner, FI_GETWAIT, &ofi.descriptor) != 0)
             ofi.descriptor = -1;
-        return;
+        return NULL;
     }
     attributes.wait_obj = FI_WAIT_NONE;
-    check(fi_cq_open(ofi.domain, &attributes, &ofi.queue, NULL), "open a completion queue");
+    ofi.queue = NULL;
+    TRY(fi_cq_open(ofi.domain, &attributes, &ofi.queue, NULL), "open a completion queue");
+    return NULL;
 }
 
 static bool has_atomic(enum fi_datatype type, enum fi_op op)
@@ -110,13 +147,13 @@ static bool has_atomic(enum fi_datatype type, enum fi_op op)
            (op == FI_ATOMIC_READ || fi_atomicvalid(ofi.endpoint, type, op, &count) == 0);
 }
 
-static void check_atomics(void)
+static const char *check_atomics(void)
 {
     for (size_t i = 0; i < PASH_AMO_COUNT; i++)
         if (!has_atomic(FI_UINT32, native_ops[i]) || !has_atomic(FI_UINT64, native_ops[i]))
-            pash_fatal("provider %s lacks some of the atomics that SHMEM_OFI_ATOMICS=native needs; "
-                       "use SHMEM_OFI_ATOMICS=cpu",
-                       pash_fabric.provider);
+            return "the provider lacks some of the atomics that SHMEM_OFI_ATOMICS=native needs; "
+                   "use SHMEM_OFI_ATOMICS=cpu";
+    return NULL;
 }
 
 static void read_traits(const struct fi_info *info)
@@ -129,7 +166,8 @@ static void read_traits(const struct fi_info *info)
         .provider = info->fabric_attr->prov_name,
         .domain = info->domain_attr->name,
         .uses_sockets = pash_provider_uses_sockets(info),
-        .on_loopback = pash_provider_is_on_loopback(info),
+        .on_loopback = pash_domain_is_loopback(info),
+        .pins = ofi.mr_mode & FI_MR_ALLOCATED && !pash_provider_uses_sockets(info),
         .has_hmem = info->caps & FI_HMEM,
         .registers_local = ofi.mr_mode & FI_MR_LOCAL,
         .native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE,
@@ -152,13 +190,32 @@ static void choose_congestion_control(void)
     pash_congestion_open(name);
 }
 
-void pash_fabric_open(int npes, int local_rank)
+static const char *open_objects(int npes)
 {
     struct fi_av_attr table = {.type = FI_AV_TABLE, .count = (size_t)npes};
+
+    TRY(pash_libfabric.fabric(ofi.info->fabric_attr, &ofi.fabric, NULL), "open the fabric");
+    TRY(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL), "open the network device");
+    const char *failure = open_queue(npes);
+    if (failure)
+        return failure;
+    pash_fabric.must_be_polled = ofi.descriptor < 0;
+    TRY(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL), "open an address vector");
+    TRY(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL), "open an endpoint");
+    TRY(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0), "bind the address vector");
+    TRY(fi_ep_bind(ofi.endpoint, &ofi.queue->fid, FI_TRANSMIT | FI_RECV), "bind the queue");
+    TRY(fi_enable(ofi.endpoint), "enable the endpoint");
+    return pash_fabric.native_atomics ? check_atomics() : NULL;
+}
+
+const char *pash_fabric_open(const struct fi_info *info, int npes)
+{
     sigset_t blocked;
     sigset_t before;
 
-    ofi.info = pash_provider_choose(local_rank);
+    ofi.info = pash_libfabric.dupinfo(info);
+    if (!ofi.info)
+        pash_fatal_errno("describe the network to libfabric", ENOMEM);
     read_traits(ofi.info);
     /* So that another job's RMA, sent to an address that we have inherited, matches no key. */
     if (getrandom(&ofi.last_key, sizeof ofi.last_key, GRND_NONBLOCK) < 0)
@@ -174,29 +231,24 @@ void pash_fabric_open(int npes, int local_rank)
     (void)sigdelset(&blocked, SIGSEGV);
     (void)sigdelset(&blocked, SIGBUS);
     (void)pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    check(pash_libfabric.fabric(ofi.info->fabric_attr, &ofi.fabric, NULL), "open the fabric");
-    check(fi_domain(ofi.fabric, ofi.info, &ofi.domain, NULL), "open the network device");
-    open_queue();
-    check(fi_av_open(ofi.domain, &table, &ofi.addresses, NULL), "open an address vector");
-    check(fi_endpoint(ofi.domain, ofi.info, &ofi.endpoint, NULL), "open an endpoint");
-    check(fi_ep_bind(ofi.endpoint, &ofi.addresses->fid, 0), "bind the address vector");
-    check(fi_ep_bind(ofi.endpoint, &ofi.queue->fid, FI_TRANSMIT | FI_RECV), "bind the queue");
-    check(fi_enable(ofi.endpoint), "enable the endpoint");
+    const char *failure = open_objects(npes);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        return failure;
 
-    if (pash_fabric.native_atomics)
-        check_atomics();
     if (pash_fabric.uses_sockets && pash_settings.ofi_congestion == PASH_CONGESTION_AUTO)
         choose_congestion_control();
     pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s wait descriptor",
                FI_MAJOR(pash_libfabric.version), FI_MINOR(pash_libfabric.version),
                pash_fabric.provider, pash_fabric.domain, (unsigned)ofi.mr_mode,
                pash_fabric.native_atomics ? "native" : "cpu", ofi.descriptor < 0 ? "no" : "a");
+    return NULL;
 }
 
-static void close_object(struct fid *object, const char *what)
+/* Every object starts with its struct fid. NULL is for one that was never opened. */
+static void close_object(void *object, const char *what)
 {
-    const int result = fi_close(object);
+    const int result = object ? fi_close(object) : 0;
     if (result != 0)
         pash_debug("cannot close %s: %s", what, pash_fabric_strerror(-result));
 }
@@ -205,21 +257,20 @@ void pash_fabric_stop(void)
 {
     /* Regions that are bound to the endpoint must be closed before it: see fi_mr(3). */
     if (!(ofi.mr_mode & FI_MR_ENDPOINT))
-        close_object(&ofi.endpoint->fid, "the endpoint");
+        close_object(ofi.endpoint, "the endpoint");
 }
 
 void pash_fabric_close(void)
 {
     if (ofi.mr_mode & FI_MR_ENDPOINT)
-        close_object(&ofi.endpoint->fid, "the endpoint");
-    close_object(&ofi.addresses->fid, "the address vector");
-    close_object(&ofi.queue->fid, "the completion queue");
-    if (ofi.wait_set)
-        close_object(&ofi.wait_set->fid, "the wait set");
-    close_object(&ofi.domain->fid, "the domain");
-    close_object(&ofi.fabric->fid, "the fabric");
-    pash_libfabric.freeinfo(ofi.info);
+        close_object(ofi.endpoint, "the endpoint");
+    close_object(ofi.addresses, "the address vector");
+    close_object(ofi.queue, "the completion queue");
+    close_object(ofi.wait_set, "the wait set");
+    close_object(ofi.domain, "the domain");
+    close_object(ofi.fabric, "the fabric");
     pash_congestion_close();
+    pash_libfabric.freeinfo(ofi.info);
     memset(&ofi, 0, sizeof ofi);
     pash_fabric.provider = pash_fabric.domain = "closed";
 }
@@ -261,17 +312,22 @@ int pash_fabric_register(void *start, size_t bytes, enum pash_access access,
         attributes.iface = FI_HMEM_CUDA;
         attributes.device.cuda = device->ordinal;
     }
-    /* Short keys wrap around to ones that are still in use. */
-    for (int attempt = 0; result == -FI_ENOKEY && attempt < KEY_ATTEMPTS; attempt++) {
+    if (device && !device->enter(device, start))
+        return ENODEV;
+    /* Short keys of ours wrap around to ones that are still in use. */
+    const int attempts = ofi.mr_mode & FI_MR_PROV_KEY ? 1 : KEY_ATTEMPTS;
+    for (int attempt = 0; result == -FI_ENOKEY && attempt < attempts; attempt++) {
         attributes.requested_key = ofi.mr_mode & FI_MR_PROV_KEY ? 0 : next_key();
         result = fi_mr_regattr(ofi.domain, &attributes, 0, &region);
     }
+    if (device)
+        device->leave(device);
     if (result == 0 && ofi.mr_mode & FI_MR_ENDPOINT) {
         result = fi_mr_bind(region, &ofi.endpoint->fid, 0);
         if (result == 0)
             result = fi_mr_enable(region);
         if (result != 0)
-            close_object(&region->fid, "a memory region");
+            close_object(region, "a memory region");
     }
     if (result != 0) {
         pash_debug("cannot register %zu bytes: %s", bytes, pash_fabric_strerror(-result));
@@ -376,15 +432,16 @@ int pash_fabric_atomic(struct pash_rma *rma, const struct pash_op *op)
     vectors->compare = (struct fi_ioc){&rma->compare, 1};
     vectors->result = (struct fi_ioc){&rma->result, 1};
     vectors->remote = (struct fi_rma_ioc){rma->address, 1, rma->key};
+    /* fi_atomic(3) implies delivery for those that fetch, but cxi flushes only when asked. */
+    const uint64_t flags = FI_COMPLETION | FI_DELIVERY_COMPLETE;
     if (op->amo == PASH_AMO_COMPARE_SWAP)
         return count_started(fi_compare_atomicmsg(ofi.endpoint, &message, &vectors->compare,
                                                   descriptor, 1, &vectors->result, descriptor, 1,
-                                                  FI_COMPLETION));
+                                                  flags));
     if (op->local || op->amo == PASH_AMO_READ)
-        return count_started(fi_fetch_atomicmsg(ofi.endpoint, &message, &vectors->result,
-                                                descriptor, 1, FI_COMPLETION));
-    return count_started(
-        fi_atomicmsg(ofi.endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE));
+        return count_started(
+            fi_fetch_atomicmsg(ofi.endpoint, &message, &vectors->result, descriptor, 1, flags));
+    return count_started(fi_atomicmsg(ofi.endpoint, &message, flags));
 }
 
 static struct pash_event make_event(struct pash_work *work, size_t bytes, int error)

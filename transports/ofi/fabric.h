@@ -17,8 +17,10 @@ struct pash_fabric_traits {
     bool uses_sockets;
     bool on_loopback;
     bool has_hmem;
+    bool pins;            /* registering memory locks it */
     bool registers_local; /* host buffers need a descriptor too */
     bool native_atomics;
+    bool must_be_polled; /* nothing wakes a sleeper, and peers' RMA may advance only in a poll */
     size_t inject_size;
     size_t largest_transfer;
     size_t cheap_message; /* above this the provider turns to a slower protocol */
@@ -42,6 +44,7 @@ struct pash_registration {
     void *descriptor;
     uint64_t key;
     uint64_t address; /* by which peers name its first byte */
+    size_t pinned;    /* for the owner: what it counts against the limit on locked memory */
 };
 
 enum pash_work_kind { PASH_WORK_RECEIVE, PASH_WORK_SEND, PASH_WORK_RMA };
@@ -84,8 +87,12 @@ struct pash_event {
 
 enum { PASH_EVENTS_AT_ONCE = 16 };
 
+/* Returns NULL, or what failed; it must be stopped and closed either way. */
+const char *pash_fabric_open(const struct fi_info *info, int npes);
+/* "cannot ACTION with provider ...", with the remedy, in a static buffer. */
+const char *pash_fabric_describe_failure(const char *action, int error);
+
 /* These end the job on failure. */
-void pash_fabric_open(int npes, int local_rank);
 void pash_fabric_name(void *name, size_t *size);
 fi_addr_t pash_fabric_insert(const void *name, int pe);
 /* Stop, deregister everything, close, and only then free what the provider was given. */

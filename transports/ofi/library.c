@@ -84,6 +84,7 @@ const char *pash_libfabric_load(void)
                        pash_settings.ofi_library ? pash_settings.ofi_library : SONAME);
         return problem;
     }
+    loaded.handle = library;
     loaded.version = version();
     loaded.api_version = (uint32_t)pash_min(pash_min(loaded.version, NEWEST_API),
                                             FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION));

@@ -14,6 +14,7 @@ struct pash_libfabric {
     __typeof__(fi_dupinfo) *dupinfo;
     __typeof__(fi_fabric) *fabric;
     __typeof__(fi_strerror) *strerror;
+    void *handle;
     uint32_t version;     /* of the loaded library */
     uint32_t api_version; /* to ask for */
 };

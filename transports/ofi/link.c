@@ -168,7 +168,8 @@ static void send_message(struct pash_link *link, struct pash_buffer *buffer,
         .job_token = pash_links.directory.job_token,
         .source = (uint32_t)pash_links.pe,
         .kind = (uint16_t)kind,
-        .answer = (uint16_t)answer,
+        .answer = (uint8_t)answer,
+        .transferring = link->told_transferring,
         .sequence = sequence,
     };
     buffer->link = link;
@@ -185,6 +186,7 @@ void pash_link_seal(struct pash_link *link, enum pash_answer answer)
         return;
     link->open = NULL;
     link->sealed++;
+    link->told_transferring = pash_fabric.must_be_polled && link->transfers > 0;
 
     if (batch->landings != pash_buffer_end(batch)) {
         answer = PASH_ANSWER_REPLY;
@@ -295,6 +297,16 @@ void pash_link_await(struct pash_link *link, uint64_t sequence, struct pash_comp
     pash_link_demand(link, sequence);
 }
 
+void pash_link_announce_transfers(struct pash_link *link)
+{
+    if (!pash_fabric.must_be_polled || link->told_transferring == (link->transfers > 0))
+        return;
+    if (link->open || pash_link_open_batch(link))
+        pash_link_seal(link, PASH_ANSWER_NONE);
+    else
+        need_attention(link);
+}
+
 /* Receiving */
 
 static _Noreturn void reject(const struct pash_link *link, const char *what)
@@ -357,6 +369,9 @@ static bool apply_batch(struct pash_link *link, const struct pash_header *header
     if (!pash_serve(&serving))
         reject(link, serving.problem);
     link->applied++;
+    pash_links.transferring_peers -= link->peer_is_transferring;
+    link->peer_is_transferring = header->transferring;
+    pash_links.transferring_peers += link->peer_is_transferring;
     if (reply) {
         reply->at = serving.reply;
         pash_links.counters.replies++;
@@ -459,6 +474,7 @@ bool pash_links_attend(void)
         if (link->failure)
             continue;
         send_backlog(link);
+        pash_link_announce_transfers(link);
         if (link->owes_demand || owes_acknowledgement(link))
             send_control(link);
         if (link->held || link->told < link->wanted)

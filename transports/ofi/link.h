@@ -40,6 +40,7 @@ struct pash_link {
     uint64_t first_try, next_try;
     bool reported;
     bool owes_demand;
+    bool told_transferring, peer_is_transferring;
     bool is_gathering, needs_attention; /* whether it is on these lists */
     struct pash_link *next_gathering, *next_attention, *next;
 };
@@ -58,6 +59,7 @@ struct pash_links {
     int pe;
     int npes;
     unsigned connections;
+    unsigned transferring_peers;
     uint64_t polls;
     uint64_t rounds;  /* of the progress thread */
     bool connecting;  /* a link has messages that wait for its connection */
@@ -82,6 +84,10 @@ void pash_links_push(uint64_t before_round);
 void pash_link_demand(struct pash_link *link, uint64_t sequence);
 /* Demands them, and keeps the completion pending until they have retired. */
 void pash_link_await(struct pash_link *link, uint64_t sequence, struct pash_completion *completion);
+
+/* After `transfers` changes. A peer that must poll for them to advance is told when the first
+ * starts and the last ends. */
+void pash_link_announce_transfers(struct pash_link *link);
 
 /* Handles a message from the network, which may be anything. */
 void pash_links_receive(const struct pash_header *header, size_t bytes);

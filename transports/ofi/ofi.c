@@ -1,12 +1,13 @@
 /* The transport's entry points. One lock covers everything below them, libfabric included. */
+#include "transports/ofi/agreement.h"
 #include "transports/ofi/congestion.h"
+#include "transports/ofi/endpoint.h"
 #include "transports/ofi/library.h"
 #include "transports/ofi/pace.h"
 #include "transports/ofi/transfer.h"
 #include "transports/ofi/windows.h"
 #include "util/clock.h"
 #include "util/error.h"
-#include "util/leak_checker.h"
 #include "util/settings.h"
 
 #include <inttypes.h>
@@ -24,6 +25,9 @@
 #define PATIENCE_PER_BATCH (50 * PASH_MICROSECOND)
 /* No empty poll takes this long. */
 #define BUSY_POLL (100 * PASH_MICROSECOND)
+/* Where nothing wakes the thread, it polls until traffic has paused for this long, and then ever
+ * less often. */
+#define STILL_BUSY (100 * PASH_MICROSECOND)
 #define CLOSE_PATIENCE PASH_SECOND
 
 enum {
@@ -34,6 +38,7 @@ enum {
 static struct {
     _Alignas(PASH_CACHE_LINE) atomic_bool locked;
     _Atomic unsigned contenders;
+    int local_rank;
     bool connected;
     bool thread_sleeps_long; /* and must be woken for anything that is put off */
     bool stirred;            /* something has happened since the thread's last round */
@@ -291,6 +296,19 @@ static bool ofi_idle(void)
     return idle;
 }
 
+/* Such a provider may take one packet a poll, and report nothing until the last. */
+static bool has_traffic(uint64_t now)
+{
+    if (pash_links.transferring_peers > 0 || pash_transfers_active())
+        state.last_stirred = now;
+    return now - state.last_stirred < STILL_BUSY;
+}
+
+static uint64_t longest_polled_sleep(uint64_t now)
+{
+    return now - state.last_stirred < 2 * TICK ? 2 * PASH_MILLISECOND : 5 * PASH_MILLISECOND;
+}
+
 static uint64_t choose_sleep(int *descriptor)
 {
     const uint64_t now = pash_now();
@@ -314,7 +332,7 @@ static uint64_t choose_sleep(int *descriptor)
 
     const uint64_t backing_off = pash_max(SHORT_SLEEP / 4, (now - state.last_stirred) / 8);
     if (*descriptor < 0)
-        return pash_min(backing_off, 2 * PASH_MILLISECOND);
+        return has_traffic(now) ? 0 : pash_min(backing_off, longest_polled_sleep(now));
     /* Being woken for every gathered operation would cost more than the batches save. */
     if (posted || has_work_put_off())
         return pash_min(pash_max(backing_off, SHORT_SLEEP), 10 * PASH_MILLISECOND);
@@ -373,29 +391,17 @@ static bool ofi_reaches_devices(void)
 
 static void ofi_open(int pe, int npes, int local_rank)
 {
-    pash_leaks_ignore(); /* libfabric leaks a little as it starts */
-    pash_fabric_open(npes, local_rank);
-    pash_leaks_heed();
-    pash_buffers_open(npes);
+    const char *problem = pash_libfabric_load();
+    if (problem)
+        pash_fatal("%s", problem);
+    state.local_rank = local_rank;
     pash_links_open(pe, npes);
-    pash_transfers_open();
-    pash_buffers_post_receives();
-}
-
-static size_t ofi_address(void *buffer)
-{
-    lock();
-    const size_t size = pash_address_write(buffer);
-    unlock();
-    return size;
 }
 
 static void ofi_connect(const struct pash_peer_directory *directory)
 {
     lock();
-    /* If every PE agrees with the first, all agree. */
-    pash_address_check(directory, 0);
-    pash_address_warn_of_loopback(directory, pash_links.pe, pash_links.npes);
+    pash_agreement_reach(directory, pash_links.pe, pash_links.npes, state.local_rank);
     pash_links.directory = *directory;
     state.last_tick = state.last_round = state.last_stirred = pash_now();
     state.connected = true;
@@ -415,13 +421,8 @@ static void ofi_close(void)
         (void)sched_yield();
     }
     state.connected = state.thread_sleeps_long = false;
-    pash_fabric_stop();
+    pash_endpoint_stop();
     pash_windows_close();
-    pash_transfers_deregister();
-    pash_fabric_deregister(&pash_buffers.registration);
-    pash_fabric_close();
-    pash_transfers_close();
-    pash_buffers_close();
     pash_links_close();
     unlock();
 }
@@ -447,7 +448,7 @@ static void ofi_report(void)
 
 const struct pash_transport pash_ofi_transport = {
     .open = ofi_open,
-    .address = ofi_address,
+    .terms = pash_agreement_write_terms,
     .connect = ofi_connect,
     .close = ofi_close,
     .expose = ofi_expose,

@@ -1,15 +1,11 @@
 #include "transports/ofi/providers.h"
 
-#include "transports/ofi/nearest.h"
-#include "transports/transport.h"
 #include "util/error.h"
 #include "util/settings.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Best first. psm3 also offers plain Ethernet, and on RDMA hardware verbs is there too. */
 static const char *const preferred[] = {
@@ -22,7 +18,7 @@ static const char *const unfit[] = {"shm", "sm2", "udp", "ofi_rxd", "ofi_mrail"}
 /* The smallest message that the batches can work with. */
 #define LEAST_MESSAGE (2 * PASH_KIB)
 
-static bool has_layer(const char *provider, const char *layer)
+bool pash_provider_has_layer(const char *provider, const char *layer)
 {
     const size_t length = strlen(layer);
     for (const char *at = provider; at; at = strchr(at, ';')) {
@@ -35,7 +31,8 @@ static bool has_layer(const char *provider, const char *layer)
 
 static bool name_uses_sockets(const char *name)
 {
-    return has_layer(name, "tcp") || has_layer(name, "net") || has_layer(name, "sockets");
+    return pash_provider_has_layer(name, "tcp") || pash_provider_has_layer(name, "net") ||
+           pash_provider_has_layer(name, "sockets");
 }
 
 bool pash_provider_uses_sockets(const struct fi_info *info)
@@ -52,13 +49,18 @@ static bool is_fit(const struct fi_info *info, uint64_t caps)
 {
     const char *name = info->fabric_attr->prov_name;
     for (size_t i = 0; i < PASH_COUNT(unfit); i++)
-        if (has_layer(name, unfit[i]))
+        if (pash_provider_has_layer(name, unfit[i]))
             return false;
     /* net accepts FI_ATOMIC, then refuses every atomic; nor is net;ofi_rxm what was asked for. */
-    if (caps & FI_ATOMIC && has_layer(name, "net"))
+    if (caps & FI_ATOMIC && pash_provider_has_layer(name, "net"))
         return false;
     /* It has no room for a message that arrives before its receive buffer; the "efa" fabric has. */
     if (info->fabric_attr->name && strcmp(info->fabric_attr->name, "efa-direct") == 0)
+        return false;
+    /* Shared receive queues make verbs list each card again, for connections of another kind. */
+    const char *xrc = info->domain_attr->name ? strstr(info->domain_attr->name, "-xrc") : NULL;
+    if (xrc && !(pash_settings.ofi_domain && strstr(pash_settings.ofi_domain, xrc)) &&
+        !getenv("FI_VERBS_PREFER_XRC"))
         return false;
     return info->domain_attr->name && info->ep_attr->max_msg_size >= LEAST_MESSAGE &&
            info->domain_attr->mr_key_size <= sizeof(uint64_t);
@@ -80,14 +82,16 @@ static struct fi_info *query_caps(const char *name, bool exact, uint64_t caps)
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
                                   FI_MR_ENDPOINT | FI_MR_RMA_EVENT | FI_MR_HMEM;
-    if (name_uses_sockets(name)) {
-        /* We have a progress thread of our own, and rxm's buffers scale with the queues. */
+    /* Offering to register local buffers would turn off efa's own cache of registrations. */
+    if (pash_provider_has_layer(name, "efa"))
+        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    /* We have a progress thread of our own. */
+    if (name_uses_sockets(name) || pash_provider_has_layer(name, "verbs"))
         hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
-        hints->tx_attr->size = 128;
-        hints->rx_attr->size = 128;
-    } else {
-        hints->caps |= FI_REMOTE_COMM; /* for sockets this would hide the loopback interface */
-    }
+    if (name_uses_sockets(name)) /* rxm's buffers scale with the queues */
+        hints->tx_attr->size = hints->rx_attr->size = 128;
+    else /* for sockets this would hide the loopback interface */
+        hints->caps |= FI_REMOTE_COMM;
     const int result =
         pash_libfabric.getinfo(pash_libfabric.api_version, NULL, NULL, 0, hints, &found);
     pash_libfabric.freeinfo(hints);
@@ -127,8 +131,9 @@ static bool is_first_of_domain(const struct fi_info *list, const struct fi_info 
     return list == info;
 }
 
-const char *pash_ofi_list(void (*visit)(const char *provider, const char *domain, void *argument),
-                          void *argument)
+const char *pash_providers_list(void (*visit)(const char *provider, const char *domain,
+                                              void *argument),
+                                void *argument)
 {
     const char *problem = pash_libfabric_load();
     if (problem)
@@ -171,168 +176,25 @@ const char *pash_providers_usable(void)
 {
     static struct listing listing;
     listing = (struct listing){.provider = NULL};
-    return pash_ofi_list(add_to_listing, &listing) ? "none" : listing.text;
+    return pash_providers_list(add_to_listing, &listing) ? "none" : listing.text;
 }
 
-static bool interface_has(const char *interface, const char *entry)
-{
-    char path[256];
-    (void)snprintf(path, sizeof path, "/sys/class/net/%s/%s", interface, entry);
-    return access(path, F_OK) == 0;
-}
-
-static bool has_default_route(const char *interface)
-{
-    FILE *routes = fopen("/proc/net/route", "re");
-    char name[64];
-    char destination[16];
-    bool found = false;
-
-    if (!routes)
-        return false;
-    while (!found && fscanf(routes, "%63s %15s%*[^\n]", name, destination) == 2)
-        found = strcmp(name, interface) == 0 && strcmp(destination, "00000000") == 0;
-    (void)fclose(routes);
-    return found;
-}
-
-bool pash_provider_is_on_loopback(const struct fi_info *info)
-{
-    const struct sockaddr_in *four = info->src_addr;
-    const struct sockaddr_in6 *six = info->src_addr;
-
-    if (!pash_provider_uses_sockets(info) || !info->src_addr)
-        return false;
-    if (info->addr_format == FI_SOCKADDR_IN)
-        return ntohl(four->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return info->addr_format == FI_SOCKADDR_IN6 && IN6_IS_ADDR_LOOPBACK(&six->sin6_addr);
-}
-
-/* How likely other hosts are to reach this address: loopback never, link-local IPv6 not without a
- * scope, and a bridge off the default route is usually a container's. */
-static int reachability(const struct fi_info *info)
-{
-    const char *interface = info->domain_attr->name;
-    int score = 1;
-
-    if (!pash_provider_uses_sockets(info) || !info->src_addr)
-        return score;
-    if (pash_provider_is_on_loopback(info))
-        return info->addr_format == FI_SOCKADDR_IN;
-    if (info->addr_format == FI_SOCKADDR_IN) {
-        score += 2;
-    } else if (info->addr_format == FI_SOCKADDR_IN6) {
-        const struct sockaddr_in6 *address = info->src_addr;
-        if (IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr))
-            return 0;
-        score += 1;
-    }
-    if (has_default_route(interface) || interface_has(interface, "device") ||
-        interface_has(interface, "bonding"))
-        return score + 4;
-    return interface_has(interface, "bridge") ? score : score + 2;
-}
-
-struct candidate {
-    const struct fi_info *info;
-    int score;
-};
-
-/* Keeps the candidates with the top score, one for each domain, and returns how many. */
-static size_t keep_best(struct candidate *candidates, size_t count)
-{
-    size_t kept = 0;
-    int best = 0;
-
-    for (size_t i = 0; i < count; i++)
-        best = candidates[i].score > best ? candidates[i].score : best;
-    for (size_t i = 0; i < count; i++) {
-        bool keep = candidates[i].score == best;
-        for (size_t j = 0; keep && j < kept; j++)
-            keep = strcmp(candidates[j].info->domain_attr->name,
-                          candidates[i].info->domain_attr->name) != 0;
-        if (keep)
-            candidates[kept++] = candidates[i];
-    }
-    return kept;
-}
-
-/* NULL if SHMEM_OFI_DOMAIN names none of them. */
-static const struct fi_info *choose_domain(const struct fi_info *list, int local_rank)
-{
-    const char *wanted = pash_settings.ofi_domain;
-    hwloc_topology_t topology;
-    hwloc_cpuset_t binding;
-    size_t count = 0;
-
-    for (const struct fi_info *info = list; info; info = info->next)
-        count++;
-    struct candidate *candidates = pash_calloc(count, sizeof *candidates);
-    count = 0;
-    for (const struct fi_info *info = list; info; info = info->next)
-        if (!wanted || strcmp(wanted, info->domain_attr->name) == 0)
-            candidates[count++] = (struct candidate){info, reachability(info)};
-    count = keep_best(candidates, count);
-    if (count > 1 && pash_nearest_open(&topology, &binding)) {
-        for (size_t i = 0; i < count; i++)
-            candidates[i].score = pash_nearness(topology, binding, candidates[i].info);
-        count = keep_best(candidates, count);
-        hwloc_bitmap_free(binding);
-        hwloc_topology_destroy(topology);
-    }
-    /* RDMA devices that are equally near share the load. IP interfaces may be on separate networks,
-     * so all PEs take the first, which libfabric sorts by speed. */
-    const size_t pick =
-        count == 0 || pash_provider_uses_sockets(list) ? 0 : (size_t)local_rank % count;
-    const struct fi_info *chosen = count ? candidates[pick].info : NULL;
-    free(candidates);
-    return chosen;
-}
-
-static struct fi_info *try_provider(const char *name, bool exact, int local_rank)
-{
-    struct fi_info *list = query(name, exact);
-    if (!list)
-        return NULL;
-    const struct fi_info *chosen = choose_domain(list, local_rank);
-    struct fi_info *copy = chosen ? pash_libfabric.dupinfo(chosen) : NULL;
-    if (chosen && !copy)
-        pash_fatal_errno("describe the network to libfabric", ENOMEM);
-    pash_libfabric.freeinfo(list);
-    return copy;
-}
-
-static _Noreturn void explain_no_provider(void)
-{
-    const char *provider = pash_settings.ofi_provider;
-    const char *domain = pash_settings.ofi_domain;
-
-    pash_require_descriptors(PASH_STEP_DESCRIPTORS, "list the network providers");
-    pash_fatal("libfabric %u.%u has no usable provider%s%s%s%s%s; usable here, as "
-               "SHMEM_OFI_PROVIDER (SHMEM_OFI_DOMAIN): %s",
-               FI_MAJOR(pash_libfabric.version), FI_MINOR(pash_libfabric.version),
-               provider ? " for SHMEM_OFI_PROVIDER=" : "", provider ? provider : "",
-               domain ? " on SHMEM_OFI_DOMAIN=" : "", domain ? domain : "",
-               wants_native() ? " with the atomics that SHMEM_OFI_ATOMICS=native needs" : "",
-               pash_providers_usable());
-}
-
-struct fi_info *pash_provider_choose(int local_rank)
+struct fi_info *pash_provider_find(unsigned rank)
 {
     const char *named = pash_settings.ofi_provider;
-    const char *problem = pash_libfabric_load();
-    struct fi_info *info = NULL;
 
-    if (problem)
-        pash_fatal("%s", problem);
-    if (named) {
-        info = try_provider(named, true, local_rank);
-        if (!info)
-            info = try_provider(named, false, local_rank);
-    }
-    for (size_t i = 0; !named && !info && i < PASH_COUNT(preferred); i++)
-        info = try_provider(preferred[i], true, local_rank);
-    if (!info)
-        explain_no_provider();
-    return info;
+    if (!named)
+        return query(preferred[rank], true);
+    struct fi_info *list = query(named, true);
+    return list ? list : query(named, false);
+}
+
+unsigned pash_provider_ranks(void)
+{
+    return pash_settings.ofi_provider ? 1 : PASH_COUNT(preferred);
+}
+
+const char *pash_provider_name(unsigned rank)
+{
+    return preferred[pash_min(rank, PASH_COUNT(preferred) - 1)];
 }

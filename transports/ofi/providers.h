@@ -1,4 +1,4 @@
-/* Choosing a provider and a network device. */
+/* The providers that can carry a job, in our order of preference. */
 #ifndef PASH_TRANSPORTS_OFI_PROVIDERS_H
 #define PASH_TRANSPORTS_OFI_PROVIDERS_H
 
@@ -6,13 +6,22 @@
 
 #include <stdbool.h>
 
-/* By the settings, or ends the job. The caller frees it. */
-struct fi_info *pash_provider_choose(int local_rank);
+/* A rank is a place in that order. A provider that the user named is the only one. */
+unsigned pash_provider_ranks(void);
+const char *pash_provider_name(unsigned rank);
+/* Its domains on this host, which the caller frees, or NULL. */
+struct fi_info *pash_provider_find(unsigned rank);
 
+/* "verbs;ofi_rxm" has two layers. */
+bool pash_provider_has_layer(const char *provider, const char *layer);
 /* Whether it runs over the kernel's sockets. */
 bool pash_provider_uses_sockets(const struct fi_info *info);
-bool pash_provider_is_on_loopback(const struct fi_info *info);
 
+/* Calls `visit` for each usable provider and domain, best first. Returns NULL, or why there is
+ * none. */
+const char *pash_providers_list(void (*visit)(const char *provider, const char *domain,
+                                              void *argument),
+                                void *argument);
 /* For error messages: "net (eth0, lo), sockets (eth0, lo)", in a static buffer. */
 const char *pash_providers_usable(void);
 

@@ -48,7 +48,7 @@ static struct {
     uint64_t next_ticket;
 } transfers;
 
-void pash_transfers_open(void)
+int pash_transfers_open(void)
 {
     /* Leave slots for messages. */
     const size_t chunks = pash_max(pash_min(MOST_CHUNKS, pash_fabric.transmit_slots / 2), 1);
@@ -60,19 +60,17 @@ void pash_transfers_open(void)
     transfers.free_chunks = transfers.chunks = pash_calloc(MOST_CHUNKS, sizeof(struct chunk));
     for (size_t i = 0; i + 1 < chunks; i++)
         transfers.chunks[i].next = &transfers.chunks[i + 1];
-    if (pash_fabric.native_atomics && pash_fabric.registers_local) {
-        const int error = pash_fabric_register(transfers.chunks, chunks * sizeof(struct chunk),
-                                               PASH_ACCESS_OPERANDS, NULL, &transfers.operands);
-        if (error)
-            pash_fatal_errno("register the operands of atomics", error);
-    }
+    if (!pash_fabric.native_atomics || !pash_fabric.registers_local)
+        return 0;
+    return pash_fabric_register(transfers.chunks, chunks * sizeof(struct chunk),
+                                PASH_ACCESS_OPERANDS, NULL, &transfers.operands);
 }
 
 void pash_transfers_deregister(void)
 {
     pash_fabric_deregister(&transfers.operands);
-    for (size_t i = 0; i < MOST_CHUNKS; i++)
-        pash_fabric_deregister(&transfers.chunks[i].local);
+    for (size_t i = 0; i < MOST_CHUNKS && transfers.chunks; i++)
+        pash_pins_return(&transfers.chunks[i].local);
 }
 
 void pash_transfers_close(void)
@@ -175,7 +173,7 @@ static struct chunk *aim_chunk(struct transfer *transfer)
 static bool launched(struct chunk *chunk, int error)
 {
     if (!pash_link_accepted(chunk->transfer->lane->link, error)) {
-        pash_fabric_deregister(&chunk->local);
+        pash_pins_return(&chunk->local);
         return false;
     }
     transfers.free_chunks = chunk->next;
@@ -183,24 +181,37 @@ static bool launched(struct chunk *chunk, int error)
     return true;
 }
 
-/* False if the provider needs the local buffer registered, and that cannot be done. */
-static bool describe_local(struct chunk *chunk, const struct pash_op *op, void *local, size_t bytes)
+/* Registers the local buffer if the provider needs that, perhaps only its start. Returns 0 or as
+ * pash_pins_borrow. */
+static int describe_local(struct chunk *chunk, const struct pash_op *op, void *local, size_t *bytes)
 {
     const bool on_device = op->flags & PASH_OP_LOCAL_DEVICE;
     if (!pash_fabric.registers_local && !on_device)
-        return true;
-    const struct pash_registration *registration = pash_windows_covering(local, bytes);
+        return 0;
+    const struct pash_registration *registration = pash_windows_covering(local, *bytes);
     if (!registration) {
         const struct pash_device *device = on_device ? pash_windows_device(local) : NULL;
-        if ((on_device && !device) ||
-            pash_fabric_register(local, bytes,
-                                 op->kind == PASH_OP_PUT ? PASH_ACCESS_SOURCE : PASH_ACCESS_DEST,
-                                 device, &chunk->local) != 0)
-            return false;
+        if (on_device && !device)
+            return ENODEV;
+        *bytes = pash_min(*bytes, pash_pins_largest_loan());
+        const int error = pash_pins_borrow(
+            local, *bytes, op->kind == PASH_OP_PUT ? PASH_ACCESS_SOURCE : PASH_ACCESS_DEST, device,
+            &chunk->local);
+        if (error)
+            return error;
         registration = &chunk->local;
     }
     chunk->rma.descriptor = registration->descriptor;
-    return true;
+    return 0;
+}
+
+/* A provider that registers local buffers by itself fails so on read-only ones, or at the limit on
+ * locked memory. Nothing has been sent. */
+static bool is_refusal_of_buffer(int error)
+{
+    return !pash_fabric.uses_sockets &&
+           (error == FI_EINVAL || error == EFAULT || error == FI_ENOMEM || error == FI_EACCES ||
+            error == EPERM);
 }
 
 /* These two issue the next part of the current block, and return its size, or 0 to retry. */
@@ -226,21 +237,26 @@ static size_t issue_chunk(struct transfer *transfer)
     const struct pash_op *op = &transfer->op;
     const bool writes = op->kind == PASH_OP_PUT;
     char *local = (char *)op->local + transfer->done;
-    const size_t window_left =
+    const size_t piece_left =
         transfer->grant.offset + transfer->grant.size - position_of(transfer).offset;
-    const size_t bytes = pash_min(pash_min(op->bytes - transfer->done, window_left),
-                                  pash_min(CHUNK_SIZE, pash_fabric.largest_transfer));
+    size_t bytes = pash_min(pash_min(op->bytes - transfer->done, piece_left),
+                            pash_min(CHUNK_SIZE, pash_fabric.largest_transfer));
 
     if (atomic_load_explicit(&transfer->parts.pending, memory_order_relaxed) >= PIPELINE_DEPTH)
         return 0;
     struct chunk *chunk = aim_chunk(transfer);
     if (!chunk)
         return 0;
-    if (!describe_local(chunk, op, local, bytes)) {
+    const int unregistered = describe_local(chunk, op, local, &bytes);
+    if (unregistered == FI_EAGAIN)
+        return 0;
+    const int error = unregistered ? 0 : pash_fabric_move(&chunk->rma, writes, local, bytes);
+    if (unregistered || is_refusal_of_buffer(error)) {
+        pash_pins_return(&chunk->local);
         transfer->grant.flags &= ~(uint64_t)PASH_GRANT_RMA; /* messages need no pinned pages */
         return issue_record(transfer);
     }
-    if (!launched(chunk, pash_fabric_move(&chunk->rma, writes, local, bytes)))
+    if (!launched(chunk, error))
         return 0;
     *(writes ? &pash_links.counters.writes : &pash_links.counters.reads) += 1;
     pash_links.counters.rma_bytes += bytes;
@@ -383,6 +399,7 @@ static bool advance(struct transfer **at)
         transfers.active_end = at;
     transfer->channel->transfers--;
     transfer->lane->link->transfers--;
+    pash_link_announce_transfers(transfer->lane->link);
     transfer->lane->writing_transfers -= transfer->op.kind != PASH_OP_GET;
     transfer->lane->atomic_transfers -= transfer->has_atomic;
     transfer->next = transfers.free;
@@ -411,6 +428,7 @@ bool pash_transfer_start(struct pash_channel *channel, const struct pash_op *op)
     transfers.active_end = &transfer->next;
     channel->transfers++;
     lane->link->transfers++;
+    pash_link_announce_transfers(lane->link);
     lane->writing_transfers += op->kind != PASH_OP_GET;
     lane->atomic_transfers += transfer->has_atomic;
     /* An atomic that fetches nothing has no buffer to wait for. */
@@ -427,7 +445,7 @@ void pash_transfer_event(const struct pash_event *event)
     struct chunk *chunk = (struct chunk *)event->work;
     struct transfer *transfer = chunk->transfer;
 
-    pash_fabric_deregister(&chunk->local);
+    pash_pins_return(&chunk->local);
     chunk->next = transfers.free_chunks;
     transfers.free_chunks = chunk;
     if (event->error) {

@@ -12,7 +12,8 @@ static inline bool pash_op_is_native(const struct pash_op *op)
            (op->kind == PASH_OP_ATOMIC || op->flags & PASH_OP_SIGNAL);
 }
 
-void pash_transfers_open(void);
+/* Returns 0, or the errno with which its memory could not be registered. */
+int pash_transfers_open(void);
 void pash_transfers_deregister(void);
 void pash_transfers_close(void);
 

@@ -27,7 +27,7 @@ static int compare_ids(const void *left, const void *right)
 struct pash_exposed *pash_windows_find(uint64_t segment)
 {
     if (segment < PASH_FIXED_SEGMENTS)
-        return pash_fixed_exposed[segment].windows ? &pash_fixed_exposed[segment] : NULL;
+        return pash_fixed_exposed[segment].exists ? &pash_fixed_exposed[segment] : NULL;
     if (!recent || recent->segment != segment) {
         const struct pash_exposed wanted = {.segment = segment};
         struct pash_exposed *const *node = tfind(&wanted, &tree, compare_ids);
@@ -62,12 +62,7 @@ static void remove_segment(struct pash_exposed *exposed)
             break;
         }
     }
-    while (exposed->windows) {
-        struct pash_exposed_window *window = exposed->windows;
-        exposed->windows = window->next;
-        pash_fabric_deregister(&window->registration);
-        free(window);
-    }
+    pash_pieces_release(&exposed->pieces);
     struct pash_completion *withdrawal = exposed->withdrawal;
     if (exposed->segment >= PASH_FIXED_SEGMENTS) {
         (void)tdelete(exposed, &tree, compare_ids);
@@ -78,16 +73,6 @@ static void remove_segment(struct pash_exposed *exposed)
     }
     if (withdrawal)
         pash_completion_lower(withdrawal);
-}
-
-static int register_window(const struct pash_window *window, struct pash_registration *registration)
-{
-    if (window->messages_only || window->size == 0 || (window->device && !pash_fabric.has_hmem))
-        return 0;
-    const int error = pash_fabric_register(window->base + window->offset, window->size,
-                                           PASH_ACCESS_WINDOW, window->device, registration);
-    /* FI_HMEM does not promise every kind of device; messages and the copy callback remain. */
-    return window->device ? 0 : error;
 }
 
 /* Without the entry, local device memory is merely staged by the caller. */
@@ -108,30 +93,20 @@ int pash_windows_expose(const struct pash_window *window)
         (exposed && (exposed->base != window->base || exposed->withdrawal)))
         return EINVAL;
 
-    struct pash_exposed_window *added = calloc(1, sizeof *added);
-    if (!added)
+    const bool is_new = !exposed;
+    if (is_new && !(exposed = add_segment(window->segment)))
         return ENOMEM;
-    int error = register_window(window, &added->registration);
-    if (!error && !exposed) {
-        exposed = add_segment(window->segment);
-        error = exposed ? 0 : ENOMEM;
-    }
-    if (error) {
-        pash_fabric_deregister(&added->registration);
-        free(added);
-        return error;
-    }
-    if (window->device && added->registration.region && !exposed->windows)
-        note_device(exposed);
-    added->offset = window->offset;
-    added->size = window->size;
-    added->next = exposed->windows;
-    exposed->windows = added;
+    exposed->exists = true;
+    exposed->messages_only = window->messages_only || (window->device && !pash_fabric.has_hmem);
     exposed->base = window->base;
     exposed->size += window->size;
     exposed->plain_size = window->device ? 0 : exposed->size;
     exposed->device = window->device;
     exposed->revocable = window->revocable;
+    /* FI_HMEM does not promise every kind of device, and only trying tells. */
+    if (is_new && window->device && window->size > 0 &&
+        pash_windows_grant(exposed, 0).flags & PASH_GRANT_RMA)
+        note_device(exposed);
     return 0;
 }
 
@@ -153,33 +128,36 @@ void pash_windows_end_lease(struct pash_exposed *exposed)
         remove_segment(exposed);
 }
 
-void pash_windows_close(void)
+void pash_windows_deregister(void)
 {
     for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++)
-        remove_segment(&pash_fixed_exposed[i]);
+        pash_pieces_release(&pash_fixed_exposed[i].pieces);
+    /* The other segments exist only once the job has started, so this is its end. */
     while (tree)
         remove_segment(*(struct pash_exposed **)tree);
 }
 
-static const struct pash_exposed_window *window_at(const struct pash_exposed *exposed,
-                                                   size_t offset)
+void pash_windows_close(void)
 {
-    const struct pash_exposed_window *window = exposed->windows;
-    while (window->offset > offset)
-        window = window->next;
-    return window;
+    pash_windows_deregister();
+    for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++)
+        remove_segment(&pash_fixed_exposed[i]);
 }
 
-struct pash_grant pash_windows_grant(const struct pash_exposed *exposed, size_t offset)
+struct pash_grant pash_windows_grant(struct pash_exposed *exposed, size_t offset)
 {
-    const struct pash_exposed_window *window = window_at(exposed, offset);
+    const struct pash_piece piece = exposed->messages_only
+                                        ? (struct pash_piece){.size = exposed->size}
+                                        : pash_pieces_reach(&exposed->pieces, exposed->base,
+                                                            exposed->size, offset, exposed->device);
     return (struct pash_grant){
         .segment = exposed->segment,
-        .offset = window->offset,
-        .size = window->size,
-        .key = window->registration.key,
-        .address = window->registration.address,
-        .flags = (window->registration.region ? PASH_GRANT_RMA : 0U) |
+        .offset = piece.offset,
+        .size = piece.size,
+        .key = piece.registration.key,
+        .address = piece.registration.address,
+        .flags = (piece.registration.region ? PASH_GRANT_RMA : 0U) |
+                 (piece.is_provisional ? PASH_GRANT_ONCE : 0U) |
                  (exposed->revocable ? PASH_GRANT_LEASED : 0U) |
                  (exposed->device ? PASH_GRANT_DEVICE : 0U),
     };
@@ -192,9 +170,9 @@ const struct pash_registration *pash_windows_covering(const void *start, size_t 
         const size_t offset = (uintptr_t)start - (uintptr_t)exposed->base;
         if (offset >= exposed->plain_size)
             continue;
-        const struct pash_exposed_window *window = window_at(exposed, offset);
-        if (window->registration.region && bytes <= window->offset + window->size - offset)
-            return &window->registration;
+        const struct pash_piece *piece = pash_pieces_find(&exposed->pieces, offset);
+        if (piece && piece->registration.region && bytes <= piece->offset + piece->size - offset)
+            return &piece->registration;
     }
     return NULL;
 }

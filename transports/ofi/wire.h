@@ -5,7 +5,7 @@
 #include "transports/operation.h"
 
 /* Changes with anything in this file; it also tells byte orders apart. */
-#define PASH_WIRE_VERSION UINT32_C(0x50534801)
+#define PASH_WIRE_VERSION UINT32_C(0x50534802)
 
 /* A PE may have this many batches unacknowledged at one peer. */
 enum { PASH_WIRE_CREDITS = 16 };
@@ -27,8 +27,9 @@ enum pash_answer {
 struct pash_header {
     uint64_t job_token;
     uint32_t source;
-    uint16_t kind;   /* enum pash_message_kind */
-    uint16_t answer; /* enum pash_answer */
+    uint16_t kind;        /* enum pash_message_kind */
+    uint8_t answer;       /* enum pash_answer */
+    uint8_t transferring; /* in a batch: the sender has transfers to the receiver under way */
     uint64_t sequence;
     uint64_t applied; /* the sender has applied this many of the receiver's batches */
 };
@@ -66,15 +67,16 @@ enum pash_grant_flags {
     PASH_GRANT_RMA = 1,    /* `key` and `address` are valid; else use messages */
     PASH_GRANT_LEASED = 2, /* the segment is revocable, and stays until a RELEASE record */
     PASH_GRANT_DEVICE = 4,
+    PASH_GRANT_ONCE = 8, /* the next answer may be a better one */
 };
 
-/* How to reach the window around an address. */
+/* How to reach the piece of a segment around an address. */
 struct pash_grant {
     uint64_t segment;
     uint64_t offset;
     uint64_t size;
     uint64_t key;
-    uint64_t address; /* of the window's first byte, as the provider wants it */
+    uint64_t address; /* of the piece's first byte, as the provider wants it */
     uint64_t flags;
 };
 

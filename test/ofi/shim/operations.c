@@ -26,7 +26,7 @@ struct operation {
 static struct operation operations[SLOTS];
 static size_t held, transmitting, receiving;
 static struct operation *failed;
-static bool has_failed;
+static bool has_failed, has_sleeper;
 static unsigned seed;
 
 static struct fid_ep *endpoint;
@@ -152,16 +152,14 @@ static void start_some(void)
 
 static ssize_t posted(struct operation *operation, const char *name)
 {
-    const char *to_fail = getenv("PASHMINA_SHIM_FAIL");
-
-    if (to_fail && !has_failed && strcmp(to_fail, name) == 0) {
+    if (!has_failed && shim_fails(name)) {
         failed = operation;
         has_failed = true;
     } else {
         operation->held = true;
         held++;
     }
-    REQUIRE(real_queue->signal(queue) == 0, "cannot wake the queue's sleeper");
+    REQUIRE(!has_sleeper || real_queue->signal(queue) == 0, "cannot wake the queue's sleeper");
     shim_leave();
     return 0;
 }
@@ -203,8 +201,8 @@ static ssize_t post_send(struct fid_ep *ep, const void *data, size_t bytes, void
 static void aim(struct operation *operation, uint64_t address, size_t bytes, uint64_t key,
                 uint64_t flags)
 {
-    /* The library counts on it: it has no other way to learn that a write has landed. */
-    if (operation->kind == WRITE || operation->kind == ATOMIC)
+    /* The library has no other way to learn that an update has landed, even one that fetches. */
+    if (operation->kind != READ)
         REQUIRE(flags & FI_DELIVERY_COMPLETE, "a write may complete before it is visible");
     operation->remote = (struct fi_rma_iov){shim_offset(address, key), bytes, key};
     operation->flags = flags;
@@ -212,6 +210,9 @@ static void aim(struct operation *operation, uint64_t address, size_t bytes, uin
 
 static ssize_t post_move(enum kind kind, const struct fi_msg_rma *message, uint64_t flags)
 {
+    if (shim_profile->writes_to_sources && !message->desc[0] &&
+        !shim_is_writable(message->msg_iov->iov_base))
+        return -FI_EINVAL;
     struct operation *operation = admit(kind, message->context, message->addr);
     if (!operation)
         return -FI_EAGAIN;
@@ -284,6 +285,13 @@ static int close_endpoint(struct fid *object)
     return real_object->close(object);
 }
 
+static int control_endpoint(struct fid *object, int command, void *argument)
+{
+    if (command == FI_ENABLE && (shim_fails("enable") || !shim_card_holds_rxm()))
+        return -FI_EINVAL;
+    return real_object->control(object, command, argument);
+}
+
 void shim_wrap_endpoint(struct fid_ep *opened)
 {
     static struct fi_ops object;
@@ -301,6 +309,7 @@ void shim_wrap_endpoint(struct fid_ep *opened)
     real_atomics = endpoint->atomic;
     object = *real_object;
     object.close = close_endpoint;
+    object.control = control_endpoint;
     if (real_atomics)
         atomics = *real_atomics;
     atomics.writemsg = post_atomic;
@@ -350,10 +359,11 @@ static ssize_t read_error(struct fid_cq *cq, struct fi_cq_err_entry *entry, uint
     return found;
 }
 
-void shim_wrap_queue(struct fid_cq *opened)
+void shim_wrap_queue(struct fid_cq *opened, bool can_be_slept_on)
 {
     static struct fi_ops_cq ops;
     queue = opened;
+    has_sleeper = can_be_slept_on;
     real_queue = queue->ops;
     ops = *real_queue;
     ops.read = read_queue;

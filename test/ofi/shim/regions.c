@@ -5,6 +5,7 @@
 #include "shim.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ struct region {
 
 static struct fid_domain *domain;
 static struct fi_ops_mr *real_ops;
-static size_t bound_regions;
+static size_t bound_regions, pinned;
 static uint16_t serial;
 static bool short_key_taken[1 << 16];
 
@@ -107,6 +108,7 @@ static int close_region(struct fid *object)
     REQUIRE(region->users == 0, "a region was closed under an operation");
     const int result = region->real ? fi_close(&region->real->fid) : 0;
     bound_regions -= region->bound;
+    pinned -= region->range.iov_len;
     if (shim_profile->key_size <= 2)
         short_key_taken[region->key] = false;
     region->magic = 0;
@@ -121,6 +123,19 @@ static bool is_backed(void *address)
     const struct iovec here = {&byte, 1};
     const struct iovec there = {address, 1};
     return process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1;
+}
+
+bool shim_is_writable(void *address)
+{
+    const size_t page = (size_t)getpagesize();
+    return madvise((char *)address - (uintptr_t)address % page, page, MADV_POPULATE_WRITE) == 0;
+}
+
+/* Pinning gives every page of the range memory of its own, if it can be written. */
+static void commit(struct iovec range)
+{
+    const size_t before = (uintptr_t)range.iov_base % (size_t)getpagesize();
+    (void)madvise((char *)range.iov_base - before, before + range.iov_len, MADV_POPULATE_WRITE);
 }
 
 static int register_region(struct fid *object, const struct fi_mr_attr *attributes, uint64_t flags,
@@ -139,7 +154,7 @@ static int register_region(struct fid *object, const struct fi_mr_attr *attribut
     REQUIRE(!demands(FI_MR_ALLOCATED) || (is_backed(range.iov_base) &&
                                           is_backed((char *)range.iov_base + range.iov_len - 1)),
             "FI_MR_ALLOCATED: a region is not backed by memory");
-    if (pin_limit && range.iov_len > strtoull(pin_limit, NULL, 0))
+    if (pin_limit && pinned + range.iov_len > strtoull(pin_limit, NULL, 0))
         return -FI_ENOMEM;
     if (demands(FI_MR_PROV_KEY))
         key = (uintptr_t)range.iov_base << 16 | serial++;
@@ -162,6 +177,9 @@ static int register_region(struct fid *object, const struct fi_mr_attr *attribut
         .key = key,
     };
     shim_enter();
+    pinned += range.iov_len;
+    if (demands(FI_MR_ALLOCATED) && attributes->iface == FI_HMEM_SYSTEM)
+        commit(range);
     REQUIRE(demands(FI_MR_ENDPOINT) || enable(region) == 0, "the real provider refused a region");
     shim_leave();
     *result = &region->visible;

@@ -1,12 +1,15 @@
 /* A strict stand-in for libfabric.so, loaded through SHMEM_OFI_LIBRARY. It poses as one kind of
  * RDMA hardware over the real library's tcp;ofi_rxm, demands that hardware's mode bits, and aborts
  * on any breach of them. It also refuses operations with FI_EAGAIN, and starts them late and out of
- * order.
+ * order. With the verbs profile it stands in for libibverbs too.
  *
  *   PASHMINA_SHIM        verbs, efa, cxi, psm3 or opx
  *   PASHMINA_SHIM_SEED   for its choices
- *   PASHMINA_SHIM_FAIL   send, write, read or atomic: the first of these gets an error completion
- *   PASHMINA_SHIM_PIN    registering more than this many bytes at once fails, as under ulimit -l
+ *   PASHMINA_SHIM_FAIL   send, write, read or atomic: the first of these gets an error completion;
+ *                        domain, queue, endpoint or enable: that step of starting fails
+ *   PASHMINA_SHIM_PIN    registering more than this many bytes in all fails, as under ulimit -l
+ *   PASHMINA_SHIM_CARDS  the interfaces that pose as cards; by default the first
+ *   PASHMINA_SHIM_TCP    if set, the real library's TCP providers are there too
  *
  * It replaces entries in the real objects' tables, and serves one endpoint a process. */
 #ifndef TEST_OFI_SHIM_H
@@ -30,12 +33,16 @@ struct profile {
     size_t largest;
     size_t queue_size;
     bool has_hmem;
+    bool has_descriptor;
+    bool writes_to_sources; /* it registers them by itself, for writing too */
 };
 
 extern const struct profile *shim_profile;
 
 #define REQUIRE(condition, what) ((condition) ? (void)0 : shim_breach(what))
 _Noreturn void shim_breach(const char *what);
+
+bool shim_fails(const char *step);
 
 /* FI_THREAD_DOMAIN leaves it to the caller to let one thread in at a time. */
 void shim_enter(void);
@@ -47,10 +54,15 @@ void shim_unuse(void *descriptor);
 /* The real provider's offset for an address that the caller gave with this key. */
 uint64_t shim_offset(uint64_t address, uint64_t key);
 
+bool shim_is_writable(void *address);
+
+/* Whether rxm, with the sizes in its variables, fits the card that the verbs profile has. */
+bool shim_card_holds_rxm(void);
+
 void shim_wrap_domain(struct fid_domain *domain);
 size_t shim_bound_regions(void);
 void shim_wrap_endpoint(struct fid_ep *endpoint);
-void shim_wrap_queue(struct fid_cq *queue);
+void shim_wrap_queue(struct fid_cq *queue, bool can_be_slept_on);
 bool shim_holds_operations(void);
 
 #endif

@@ -1,0 +1,166 @@
+#!/bin/bash
+# The real verbs stack, on emulated hosts with Soft-RoCE: see test/rdma-hosts. The suite runs itself
+# again on the first of those, with the name of a group of tests.
+# shellcheck source=test/harness.sh
+. "$(dirname "$0")/../harness.sh"
+
+libfabric2=$OMPI5/lib/libfabric.so.1
+examples=("$TOP"/examples/*.c)
+# An ordinary account's limit, which root ignores unless it drops a capability.
+limited=(prlimit --memlock=8388608 setpriv --bounding-set -ipc_lock)
+
+# Compiling is slow in the emulator, so it is done first.
+build_programs() {
+    local source
+    for source in "${examples[@]}" "$TOP"/test/{api/model,ofi/{traffic,pinning},shmemx/{requests,regions,spaces}}.c; do
+        cp "$(compile "$source")" "$1"
+    done
+}
+
+# boot HOSTS GROUP
+boot() {
+    local status=0 results=$directory/results
+    : >"$results"
+    (cd "$directory" && PASHMINA_TEST_RESULTS=$results PASHMINA_TEST_SCRATCH=/run/tmp \
+        timeout "$(full && echo 7200 || echo 900)" "$TOP/test/rdma-hosts" "$1" \
+        bash "$SUITE/suite.sh" "$2" 2>"$directory/log") || status=$?
+    cat "$results" >>"$PASHMINA_TEST_RESULTS"
+    ((status == 0)) || check "the $2 hosts" did_not_boot $status
+}
+
+did_not_boot() {
+    [[ $1 != 125 || -s $directory/results ]] || skip "$(head -1 "$directory/log")"
+    fail "status $1: $(cat "$directory/log")"
+}
+
+packets() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts; }
+
+# over_verbs ACCOUNT PES [VAR=VALUE...] PROGRAM [ARG...]: as root or limited.
+over_verbs() {
+    local account=$1 pes=$2 settings=() wrapper=() before notes=0
+    shift 2
+    while [[ $1 == *=* ]]; do settings+=("$1") && shift; done
+    [[ $account == root ]] || wrapper=("${limited[@]}") notes=1
+    before=$(packets)
+    launch -t 600 --wdir="$directory" -n "$pes" SHMEM_STATS=1 "${settings[@]}" "${wrapper[@]}" "$directory/$1" "${@:2}"
+    expect_status 0
+    reject_stderr 'pashmina: .*(warning|error): '
+    expect_count $((pes)) 'network: provider=verbs;ofi_rxm domain=rxe0 ' "$STDERR"
+    expect_count $notes 'note: ulimit -l is 8192 KiB' "$STDERR"
+    (($(packets) > before + 10)) || fail "the card sent nothing"
+}
+
+pins_little() {
+    over_verbs "$1" 1+1 pinning
+    expect_count 2 '^huge (1[4-9]|20)$' "$STDOUT"
+}
+
+on_libfabric2() {
+    [[ -f $libfabric2 ]] || skip "conda-forge's libfabric 2 is not installed"
+    over_verbs "$1" 2+1 "SHMEM_OFI_LIBRARY=$libfabric2" "${@:2}"
+}
+
+# on_h2 COMMAND [VAR=VALUE...]: a job whose PEs on h2 start with that shell command.
+on_h2() {
+    # shellcheck disable=SC2016 # for the PE's shell
+    launch -t 300 --wdir="$directory" -n 1+2 SHMEM_STATS=1 "${@:2}" \
+        sh -c '[ "$(hostname)" = h1 ] && exec "$@"; '"$1"' "$@"' - \
+        "$directory/traffic" rounds=100 hammer strides
+}
+
+# falls_back COMMAND REGEX
+falls_back() {
+    on_h2 "$1"
+    expect_status 0
+    expect_count 3 'provider=(net|tcp) ' "$STDERR"
+    expect_count 1 warning "$STDERR"
+    expect_stderr "PE 1 on h2: .*warning: the job runs on provider (net|tcp) .TCP.: $2"
+}
+
+named_provider_fails() {
+    on_h2 'exec env FI_UNIVERSE_SIZE=1024' 'SHMEM_OFI_PROVIDER=verbs;ofi_rxm'
+    expect_failure
+    expect_stderr 'on h2: .*error: cannot enable the endpoint with provider verbs;ofi_rxm on rxe0'
+}
+
+limits_differ() {
+    on_h2 "exec ${limited[*]}"
+    expect_status 0
+    expect_count 3 'provider=verbs;ofi_rxm ' "$STDERR"
+    expect_count 1 'on h2: .*note: ulimit -l' "$STDERR"
+}
+
+oshinfo_explains() {
+    run "${limited[@]}" "$OSHINFO" --providers
+    expect_stdout '^  provider +verbs;ofi_rxm$'
+    expect_stdout '^  card +rxe0$'
+    expect_stdout '^  locked memory +8192 KiB'
+    run env FI_PROVIDER=^efa,verbs "$OSHINFO" --providers
+    expect_stdout '^  why +the RDMA card rxe0 is not used, because of FI_PROVIDER'
+}
+
+# Each host gets a second card on another network, which comes first on h2.
+second_network() {
+    local host
+    for host in 1 2; do
+        "$HOSTS_RSH" h$host "ip link add apart link eth0 up type macvlan mode bridge &&
+            ip addr add 10.77.$host.1/24 dev apart && rdma link add rxe1 type rxe netdev apart"
+    done
+    "$HOSTS_RSH" h2 'rdma link del rxe0 && rdma link add rxe0 type rxe netdev eth0'
+    over_verbs root 2+2 traffic rounds=100 hammer
+}
+
+# everything ACCOUNT
+everything() {
+    local program
+    check "model, $1" over_verbs "$1" 2+2 model 1 1 2000
+    check "model in 4 threads, $1" over_verbs "$1" 1+1 model 2 4 500
+    check "traffic, $1" over_verbs "$1" 2+1 traffic rounds=1000 all
+    check "traffic with native atomics, $1" \
+        over_verbs "$1" 2+1 SHMEM_OFI_ATOMICS=native traffic rounds=100 all
+    check "traffic on libfabric 2, $1" on_libfabric2 "$1" traffic rounds=1000 all
+    check "little is pinned, $1" pins_little "$1"
+    for program in requests regions spaces "${examples[@]##*/}"; do
+        check "${program%.c}, $1" over_verbs "$1" 2+1 "${program%.c}"
+    done
+}
+
+two() {
+    if full; then
+        everything root
+        everything limited
+        check "a named provider that fails is an error" named_provider_fails
+        check "a limit that is too low gives way to TCP" falls_back \
+            "exec ${limited[*]/8388608/65536}" 'cannot .*raise ulimit -l, which is 64 KiB'
+    else
+        check "histogram, root" over_verbs root 2+2 histogram 20000
+        check "model, limited" over_verbs limited 2+1 model 1 1 300
+        check "traffic on libfabric 2, limited" on_libfabric2 limited traffic rounds=300 all
+        check "little is pinned, root" pins_little root
+    fi
+    check "a card that does not start on one host gives way to TCP" \
+        falls_back 'exec env FI_UNIVERSE_SIZE=1024' 'cannot enable the endpoint .* on rxe0'
+    check "hosts with different limits" limits_differ
+    check "oshinfo names the card, the limit and what keeps a job off it" oshinfo_explains
+    if full; then
+        check "a card that cannot be opened is explained" falls_back \
+            "exec unshare -m sh -c 'mount -t tmpfs none /dev/infiniband; exec \"\$@\"' -" \
+            'the RDMA card rxe0 is not used: /dev/infiniband/rdma_cm cannot be opened'
+        check "cards on another network are passed over" second_network
+    fi
+}
+
+four() { check "model on four hosts" over_verbs root 2+2+2+2 model 3 1 500; }
+
+if (($# > 0)); then
+    directory=$PWD
+    case $1 in
+    two) two ;;
+    four) four ;;
+    esac
+elif ! sanitized; then
+    directory=$(mktemp -d "$PASHMINA_TEST_SCRATCH/rdma.XXXXXX")
+    build_programs "$directory"
+    boot 2 two
+    if full; then boot 4 four; fi
+fi

@@ -1,0 +1,142 @@
+#include "transports/ofi/sizing.h"
+
+#include "util/error.h"
+#include "util/settings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* rxm pins its buffers in blocks of this many, one block for sends and at least one for receives,
+ * and each has a header. */
+enum { POOL_BLOCK = 1024, POOL_HEADER = 512, LARGEST_BUFFER = 16384, SMALLEST_BUFFER = 256 };
+/* Half of a block stays free for messages that arrive before we have a buffer for them. */
+enum { SHARED_RECEIVES = POOL_BLOCK / 2, USUAL_QUEUE = 128, SHORT_QUEUE = 16 };
+/* What a card pins for each entry of its queues, at the most. */
+enum { COMPLETION_BYTES = 64, REQUEST_BYTES = 512 };
+/* The sends that do not bypass libfabric's count never need more, so only small jobs fill it. */
+enum { MOST_COMPLETIONS = 1 << 16, FEWEST_COMPLETIONS = 2048 };
+#define LEAST_BATCH_MEMORY (32 * PASH_KIB)
+
+struct pash_sizes pash_sizes;
+
+static const char *exported[8];
+static size_t exported_count;
+
+size_t pash_lockable(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return SIZE_MAX;
+    /* CAP_IPC_LOCK lifts the limit, but not within a user namespace, so ask the kernel. */
+    const size_t beyond = limit.rlim_cur + (size_t)getpagesize();
+    void *trial = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, beyond) == 0 ? SIZE_MAX : limit.rlim_cur;
+}
+
+/* As libfabric reads it. */
+static size_t number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? pash_min(strtoull(text, NULL, 0), INT32_MAX) : 0;
+}
+
+void pash_sizing_read_settings(struct pash_sizing_facts *facts)
+{
+    const struct pash_amount cap = pash_settings.ofi_batch_memory;
+
+    facts->batch_memory = cap.is_set ? cap.value : 0;
+    facts->rxm_buffer = number_in("FI_OFI_RXM_BUFFER_SIZE");
+    facts->rxm_sends = number_in("FI_OFI_RXM_MSG_TX_SIZE");
+    facts->rxm_receives = number_in("FI_OFI_RXM_MSG_RX_SIZE");
+}
+
+static size_t given_or(size_t given, size_t chosen)
+{
+    return given ? given : chosen;
+}
+
+static size_t pool_bytes(size_t buffer, size_t receives)
+{
+    return (POOL_BLOCK + pash_round_up(receives, POOL_BLOCK)) * (buffer + POOL_HEADER);
+}
+
+/* rxm makes its completion queue (sends + receives) x universe long, or with shared receives,
+ * sends x universe + receives. Returns that length. */
+static size_t size_queues(const struct pash_sizing_facts *facts, struct pash_sizes *sizes)
+{
+    const size_t affordable = pash_max(facts->lockable / 32 / COMPLETION_BYTES, FEWEST_COMPLETIONS);
+    const size_t room = pash_min(pash_min(facts->card.completions, MOST_COMPLETIONS), affordable);
+    const size_t queue = pash_min(sizes->is_reduced ? SHORT_QUEUE : USUAL_QUEUE, facts->card.queue);
+    const size_t shared = pash_min(SHARED_RECEIVES, facts->card.shared_receives);
+
+    sizes->rxm_shares_receives = shared > 0;
+    sizes->rxm_sends = given_or(facts->rxm_sends, queue);
+    sizes->rxm_receives = given_or(facts->rxm_receives, shared ? shared : queue);
+    const size_t fixed = shared ? sizes->rxm_receives : 0;
+    const size_t each = sizes->rxm_sends + sizes->rxm_receives - fixed;
+    sizes->rxm_universe = pash_max(pash_min(facts->npes, (room - pash_min(fixed, room)) / each), 1);
+    return fixed + each * sizes->rxm_universe;
+}
+
+/* Of the limit, rxm's buffers may take three eighths and ours one, and one is left as a margin. */
+struct pash_sizes pash_sizes_for(const struct pash_sizing_facts *facts)
+{
+    const size_t eighth = facts->least_lockable / 8;
+    size_t buffer = LARGEST_BUFFER;
+
+    while (buffer > SMALLEST_BUFFER && pool_bytes(buffer, SHARED_RECEIVES) > 3 * eighth)
+        buffer /= 2;
+    struct pash_sizes sizes = {
+        .batch_memory =
+            given_or(facts->batch_memory, pash_min(pash_settings.ofi_batch_memory.value,
+                                                   pash_max(eighth, LEAST_BATCH_MEMORY))),
+        .is_reduced = buffer < LARGEST_BUFFER,
+        .rxm_buffer = given_or(facts->rxm_buffer, buffer),
+        .pin_room = facts->lockable == SIZE_MAX ? SIZE_MAX : facts->lockable / 8 * 7,
+    };
+    const size_t completions = size_queues(facts, &sizes);
+    /* Connections are made on first use, so a large job is not refused for those of all peers. */
+    const size_t connections =
+        pash_min(facts->npes * sizes.rxm_sends * REQUEST_BYTES, facts->lockable / 4);
+    sizes.rxm_needs = pool_bytes(sizes.rxm_buffer, sizes.rxm_receives) +
+                      completions * COMPLETION_BYTES + connections;
+    return sizes;
+}
+
+static void export(const char *variable, size_t value)
+{
+    char text[32];
+
+    if (getenv(variable))
+        return;
+    (void)snprintf(text, sizeof text, "%zu", value);
+    if (setenv(variable, text, 0) != 0)
+        pash_fatal_errno("pass sizes to libfabric", errno);
+    exported[exported_count++] = variable;
+    pash_debug("%s=%zu", variable, value);
+}
+
+void pash_sizes_export(void)
+{
+    export("FI_UNIVERSE_SIZE", pash_sizes.rxm_universe);
+    export("FI_OFI_RXM_BUFFER_SIZE", pash_sizes.rxm_buffer);
+    /* A message that is cut in segments takes a buffer for each; a rendezvous takes one. */
+    export("FI_OFI_RXM_SAR_LIMIT", pash_sizes.rxm_buffer);
+    export("FI_OFI_RXM_MSG_TX_SIZE", pash_sizes.rxm_sends);
+    export("FI_OFI_RXM_MSG_RX_SIZE", pash_sizes.rxm_receives);
+    if (pash_sizes.rxm_shares_receives)
+        export("FI_OFI_RXM_USE_SRX", 1);
+    /* The cache keeps pages pinned after we have let them go. */
+    if (pash_sizes.is_reduced)
+        export("FI_MR_CACHE_MAX_COUNT", 0);
+}
+
+void pash_sizes_unexport(void)
+{
+    while (exported_count > 0)
+        (void)unsetenv(exported[--exported_count]); /* fails only for a malformed name */
+}
