@@ -1,6 +1,7 @@
 /* An MCS queue lock in one long; test/models/lock.pml checks the protocol. The first half, on the
  * lock's home PE, is the tail of the queue. The second half, on every PE, is its queue node. PEs
- * are stored plus one, so that zero is a free lock. */
+ * are stored plus one, so that zero is a free lock. Every access is to one whole half, since
+ * atomics of different sizes need not exclude each other. */
 #include "core/lock.h"
 
 #include "core/job.h"
@@ -16,9 +17,7 @@ _Static_assert(sizeof(long) == 2 * sizeof(uint32_t), "a lock is two words");
 
 #define IN_USE (UINT32_C(1) << 31) /* one of this PE's threads holds or awaits the lock */
 #define GRANTED (UINT32_C(1) << 30)
-/* Those two have a byte to themselves, which one store can set while a successor is added. */
-enum { FLAGS_SHIFT = 24, FLAGS_BYTE = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 3 : 0 };
-#define SUCCESSOR ((UINT32_C(1) << FLAGS_SHIFT) - 1)
+#define SUCCESSOR (GRANTED - 1)
 
 enum half { TAIL = 0, NODE = sizeof(uint32_t) };
 
@@ -81,28 +80,19 @@ static __attribute__((noinline)) void post_mark(int pe, struct pash_address lock
     pash_post(pash_internal_ctx, &op);
 }
 
-PASH_INLINE void follow(const struct lock *lock, int predecessor)
+/* Adds a successor or the grant to another PE's node; both may come at once. */
+PASH_INLINE void mark(const struct lock *lock, int pe, uint32_t bits)
 {
-    uint32_t *node = mapped(lock, predecessor, NODE);
-    if (node)
-        (void)pash_amo32(node, PASH_AMO_ADD, me(), 0, false);
+    uint32_t *node = mapped(lock, pe, NODE);
+    if (node) /* Its release pairs with the acquire in read_node. */
+        (void)pash_amo32(node, PASH_AMO_ADD, bits, 0, false);
     else
-        post_mark(predecessor, lock->address, me());
-}
-
-/* A plain store travels beside those of the critical section, where an atomic would follow them. */
-PASH_INLINE void grant(const struct lock *lock, int successor)
-{
-    uint8_t *node = (uint8_t *)mapped(lock, successor, NODE);
-    if (node) /* Pairs with the acquire in read_node. */
-        __atomic_store_n(node + FLAGS_BYTE, (IN_USE | GRANTED) >> FLAGS_SHIFT, __ATOMIC_RELEASE);
-    else
-        post_mark(successor, lock->address, GRANTED);
+        post_mark(pe, lock->address, bits);
 }
 
 PASH_INLINE uint32_t read_node(volatile long *word)
 {
-    /* Pairs with the release in follow or grant. */
+    /* Pairs with the release in mark. */
     return __atomic_load_n((volatile uint32_t *)((volatile char *)word + NODE), __ATOMIC_ACQUIRE);
 }
 
@@ -175,7 +165,7 @@ bool pash_lock_set(struct pash_address address, volatile long *word, bool thread
     const uint32_t predecessor = fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_SET, me(), 0);
     if (predecessor) {
         check_tail(&lock, predecessor);
-        follow(&lock, (int)predecessor - 1);
+        mark(&lock, (int)predecessor - 1, me());
         (void)await_node(word, GRANTED, (int)predecessor - 1);
     }
     return true;
@@ -212,7 +202,7 @@ bool pash_lock_clear(struct pash_address address, volatile long *word)
         fetch(&lock, pash_lock_home(address), TAIL, PASH_AMO_COMPARE_SWAP, 0, me()) != me())
         successor = await_node(word, SUCCESSOR, PASH_NO_PEER);
     if (successor)
-        grant(&lock, (int)successor - 1);
+        mark(&lock, (int)successor - 1, GRANTED);
     release_node(&lock);
     if (!quiets_first) /* Pairs with the same fence in other PEs: see pash_quiet_start. */
         atomic_thread_fence(memory_order_seq_cst);
