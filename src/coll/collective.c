@@ -83,6 +83,8 @@ static __attribute__((noinline)) void run_any(struct pash_group *group,
 {
     struct pash_load load;
     if (pash_express_load(group, call, &load)) {
+        _Alignas(16) char own[PASH_ALWAYS_INLINE];
+        pash_express_keep(&load, own);
         pash_express_arrive(group, &load);
         pash_express_leave(group, &load, call->dest.local);
         group->tasks++;
@@ -144,7 +146,9 @@ void pash_group_agree(struct pash_group *group, const uint64_t *values, size_t c
                       uint64_t *greatest)
 {
     if (pash_is_express(group)) {
-        const struct pash_load load = {values, count * sizeof *values, keep_greater};
+        uint64_t own[PASH_ALWAYS_INLINE / sizeof *values];
+        struct pash_load load = {values, count * sizeof *values, keep_greater};
+        pash_express_keep(&load, own);
         pash_express_leave(group, &load, greatest);
         group->tasks++;
         return;

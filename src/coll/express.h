@@ -38,6 +38,15 @@ PASH_INLINE void pash_express_arrive(const struct pash_group *group, const struc
     }
 }
 
+/* Once this member has arrived, another may leave and overwrite its source. So the load moves to
+ * `copy` first, which has PASH_ALWAYS_INLINE bytes. */
+PASH_INLINE void pash_express_keep(struct pash_load *load, void *copy)
+{
+    if (load->bytes)
+        pash_copy(copy, load->own, load->bytes);
+    load->own = copy;
+}
+
 /* The index of a cell that is still empty after so many further looks, or -1 if all have arrived.
  */
 PASH_INLINE int pash_express_missing(const struct pash_group *group, unsigned spins)
@@ -58,25 +67,13 @@ static inline int pash_express_writer(const struct pash_group *group, int index)
 
 void pash_express_wait(const struct pash_group *group);
 
-/* Once all have arrived. `result` may be load->own; the load is at most PASH_ALWAYS_INLINE. */
-PASH_INLINE void pash_express_conclude(struct pash_group *group, const struct pash_load *load,
-                                       void *result)
-{
-    _Alignas(16) char apart[PASH_ALWAYS_INLINE];
-    struct pash_load kept = *load;
-    if (load->bytes && result == load->own) {
-        pash_copy(apart, load->own, load->bytes);
-        kept.own = apart;
-    }
-    pash_flat_conclude(group, &kept, result);
-}
-
+/* `result` is not load->own. */
 PASH_INLINE void pash_express_leave(struct pash_group *group, const struct pash_load *load,
                                     void *result)
 {
     if (pash_express_missing(group, pash_free_spins) >= 0)
         pash_express_wait(group);
-    pash_express_conclude(group, load, result);
+    pash_flat_conclude(group, load, result);
 }
 
 /* Runs a whole alltoall, or returns false if it needs a task. */

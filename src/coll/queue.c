@@ -70,7 +70,7 @@ PASH_INLINE bool step_express(struct pash_queue *queue, struct pash_queued *entr
                   pash_express_writer(group, missing));
         return false;
     }
-    pash_express_conclude(group, &entry->load, entry->result);
+    pash_flat_conclude(group, &entry->load, entry->result);
     group->tasks++;
     return true;
 }
@@ -280,6 +280,7 @@ struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_grou
     if (!pash_queue_is_empty(queue) || !queue->spare || !pash_spare_requests.first ||
         !pash_express_load(group, call, &load))
         return start_task(queue, group, call);
+    pash_express_keep(&load, queue->spare->task.offer);
     pash_express_arrive(group, &load);
 
     struct pash_queued *entry = create_entry(queue);

@@ -44,13 +44,16 @@ static bool reduce_inline(struct pash_task *task)
     const size_t piece = total <= task->group->payload
                              ? total
                              : task->group->payload - task->group->payload % call->size;
+#define PIECE pash_min(piece, total - frame->at)
     PASH_BEGIN(frame);
     for (frame->at = 0; frame->at < total; frame->at += piece) {
-        PASH_AWAIT(pash_meet_combining(task, call->source.local + frame->at,
-                                       pash_min(piece, total - frame->at), call->kernel));
-        keep_result(task, frame->at, pash_min(piece, total - frame->at));
+        /* A member that has left may overwrite this source before the meeting ends here. */
+        pash_copy(task->offer, call->source.local + frame->at, PIECE);
+        PASH_AWAIT(pash_meet_combining(task, task->offer, PIECE, call->kernel));
+        keep_result(task, frame->at, PIECE);
     }
     PASH_END;
+#undef PIECE
 }
 
 /* Everybody gets every source, and adds up those before it. */

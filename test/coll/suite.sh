@@ -110,6 +110,19 @@ check "non-blocking across hosts" passes -n 2+1+2 nonblocking.c 4 20
 check "teams in threads" passes -n 3 threads.c 100
 check "teams in threads across hosts" passes -n 2+1 threads.c 30
 
+check "an overwritten source on one host" passes -n 3 overwritten_source.c 30 1 32 100 3000
+check "an overwritten source across hosts" passes -n 1+1 overwritten_source.c 30 1 100 3000
+check "an overwritten source across uneven hosts" passes -n 2+1+1 overwritten_source.c 5 1 3000
+for algorithm in inline direct doubling ring; do
+    check "an overwritten source, reduce=$algorithm" \
+        passes -n 4 SHMEM_ALGORITHMS=reduce=$algorithm,host_size=2,lanes=2 \
+        overwritten_source.c 3 1 300 17000
+    if full; then
+        check "an overwritten source, reduce=$algorithm, over the network" \
+            passes -n 2+2+3 SHMEM_ALGORITHMS=reduce=$algorithm overwritten_source.c 20 1 300 30000
+    fi
+done
+
 check "the same bits on one host" same_bits sync=auto
 check "the same bits by doubling" same_bits host_size=2,reduce=doubling
 check "the same bits by a ring" same_bits host_cycle=3,reduce=ring
