@@ -1,10 +1,10 @@
-/* Chooses the client, and keeps the rules that all clients share. */
+/* The rules that all clients share. */
 #include "pmi/client.h"
+#include "pmi/launcher.h"
 #include "pmi/link.h"
 #include "util/clock.h"
 #include "util/error.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,63 +15,18 @@ static pid_t owner;
 static atomic_bool active;
 static atomic_bool leaving;
 
-static long number_in(const char *variable)
-{
-    const char *const text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : 0;
-}
-
-/* Running N jobs of one PE would give wrong answers silently. */
-static void refuse_unusable_launcher(void)
-{
-    static const char *const sizes[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"};
-    const long tasks = number_in("SLURM_STEP_NUM_TASKS");
-
-    if (getenv("PMI_PORT"))
-        pash_fatal("the launcher offers PMI only on a port (PMI_PORT); drop its -pmi-port flag, or "
-                   "start the job with oshrun");
-    if (tasks > 1)
-        pash_fatal("srun started %ld tasks with no PMI to join them; add --mpi=pmix or --mpi=pmi2 "
-                   "to srun, or start the job with oshrun",
-                   tasks);
-    for (size_t i = 0; i < PASH_COUNT(sizes); i++)
-        if (number_in(sizes[i]) > 1)
-            pash_fatal("a launcher set %s=%ld but offers neither PMIx (PMIX_NAMESPACE) nor PMI-1 "
-                       "(PMI_FD); keep its variables, or start the job with oshrun",
-                       sizes[i], number_in(sizes[i]));
-    if (getenv("PMIX_RANK"))
-        pash_fatal("a launcher set PMIX_RANK but not PMIX_NAMESPACE; keep its variables, or start "
-                   "the job with oshrun");
-}
-
-static const struct pash_pmi_client *choose_client(void)
-{
-    if (getenv("PMIX_NAMESPACE"))
-        return &pash_pmix_client;
-    if (getenv("PMI_FD"))
-        return &pash_pmi1_client;
-    refuse_unusable_launcher();
-    return &pash_singleton_client;
-}
-
-/* Alone, it starts a PMIx server of its own, which then looks like our launcher. */
-static bool is_lone_open_mpi(void)
-{
-    return getenv("PMIX_NAMESPACE") && dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-}
-
 void pash_pmi_init(struct pash_pmi_job *job)
 {
-    const struct pash_pmi_client *const chosen = choose_client();
+    const struct pash_launcher_choice choice = pash_launcher_choose();
 
     owner = getpid();
     active = true;
-    chosen->init(job);
-    if (job->size == 1 && getenv("PMI_FD") && number_in("PMI_SIZE") > 1 && is_lone_open_mpi())
-        pash_fatal("MPI_Init started Open MPI as a job of one process, since it cannot use this "
-                   "launcher's PMI-1; start the job with mpirun, prterun or srun --mpi=pmix");
-    pash_link_open(job->rank, job->size);
-    client = chosen;
+    choice.client->init(job);
+    if (job->size == 1 && choice.is_from_mpi)
+        pash_launcher_refuse_lone_mpi();
+    if (choice.may_link)
+        pash_link_open(job->rank, job->size);
+    client = choice.client;
 }
 
 void pash_pmi_put(const char *key, const void *value, size_t size)
