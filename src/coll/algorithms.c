@@ -3,8 +3,10 @@
 #include "util/error.h"
 #include "util/settings.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct pash_algorithms pash_algorithms;
 
@@ -42,7 +44,7 @@ enum { LARGEST_NUMBER = 4096 };
 
 static bool is_word(const char *word, const char *text, size_t length)
 {
-    return strlen(word) == length && memcmp(word, text, length) == 0;
+    return strlen(word) == length && strncasecmp(word, text, length) == 0;
 }
 
 static int position_of(const char *const *words, int count, const char *text, size_t length)
@@ -57,7 +59,7 @@ static bool is_among(const char *values, const char *text, size_t length)
 {
     for (;; values++) {
         const size_t span = strcspn(values, "|");
-        if (span == length && memcmp(values, text, length) == 0)
+        if (span == length && strncasecmp(values, text, length) == 0)
             return true;
         values += span;
         if (!*values)
@@ -65,8 +67,19 @@ static bool is_among(const char *values, const char *text, size_t length)
     }
 }
 
+/* Drops the white space around the `length` bytes at `*text`, and returns how many are left. */
+static size_t trim(const char **text, size_t length)
+{
+    for (; length > 0 && isspace((unsigned char)**text); length--)
+        ++*text;
+    while (length > 0 && isspace((unsigned char)(*text)[length - 1]))
+        length--;
+    return length;
+}
+
 static bool store_value(const struct key *key, const char *text, size_t length, void *field)
 {
+    length = trim(&text, length);
     if (key->kind == NUMBER) {
         char *end = NULL;
         const long number = strtol(text, &end, 10);
@@ -87,9 +100,10 @@ static bool store_value(const struct key *key, const char *text, size_t length, 
 static bool parse_item(const char *item, size_t length, struct pash_algorithms *algorithms,
                        char *problem, size_t problem_size)
 {
+    length = trim(&item, length);
     const size_t name_length = strcspn(item, "=,");
     for (const struct key *key = keys; key < keys + PASH_COUNT(keys); key++) {
-        if (!is_word(key->name, item, name_length))
+        if (!is_word(key->name, item, trim(&item, name_length)))
             continue;
         if (name_length < length &&
             store_value(key, item + name_length + 1, length - name_length - 1,
@@ -113,7 +127,7 @@ bool pash_algorithms_parse(const char *text, struct pash_algorithms *algorithms,
     *algorithms = (struct pash_algorithms){.kernels = PASH_AVX512};
     while (!pash_cpu_has(algorithms->kernels))
         algorithms->kernels--;
-    while (text && *(text += strspn(text, ", "))) {
+    while (text && *(text += strspn(text, ", \t\n\v\f\r"))) {
         const size_t length = strcspn(text, ",");
         if (!parse_item(text, length, algorithms, problem, problem_size))
             return false;

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -95,13 +96,13 @@ static bool parse_number(const char *text, uint64_t *number)
     char *end = NULL;
     errno = 0;
     *number = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && errno == 0 && *skip_spaces(end) == '\0';
+    return isdigit((unsigned char)*text) && errno == 0 && !*end;
 }
 
 static bool parse_seconds(const char *text, double *seconds)
 {
     long double value = 0;
-    if (!read_decimal(&text, &value) || *skip_spaces(text) || !(value < 1e9L))
+    if (!read_decimal(&text, &value) || *text || !(value < 1e9L))
         return false;
     *seconds = (double)value;
     return true;
@@ -119,20 +120,28 @@ static int position_in(const char *choices, const char *text)
     return -1;
 }
 
+static bool means_off(const char *text)
+{
+    return position_in("0|off|no|false", text) >= 0;
+}
+
+static bool means_on(const char *text)
+{
+    return position_in("1|on|yes|true", text) >= 0;
+}
+
 /* Returns NULL, or what a valid value looks like. */
 static const char *parse_value(const struct row *row, const char *text, void *field)
 {
     struct pash_amount *amount = field;
-    int position = 0;
 
     switch (row->kind) {
     case FLAG:
-        *(bool *)field = true;
+        *(bool *)field = !means_off(text);
         return NULL;
     case SWITCH:
-        position = position_in("0|1|off|on|no|yes|false|true", text);
-        *(bool *)field = position % 2 == 1;
-        return position < 0 ? "1 or 0" : NULL;
+        *(bool *)field = means_on(text);
+        return means_on(text) || means_off(text) ? NULL : "1 or 0";
     case SIZE:
         amount->is_set = pash_parse_size(text, &amount->value);
         return amount->is_set ? NULL : "a size such as 4096, 512m or 1.5G";
@@ -140,8 +149,10 @@ static const char *parse_value(const struct row *row, const char *text, void *fi
         amount->is_set = parse_number(text, &amount->value);
         return amount->is_set ? NULL : "a whole number, 0 or more";
     case SECONDS:
+        text = means_off(text) ? "0" : text;
         return parse_seconds(text, field) ? NULL : "a number of seconds such as 60 or 0.5";
     case CHOICE:
+        text = means_off(text) ? "off" : means_on(text) ? "on" : text;
         *(int *)field = position_in(row->choices, text);
         return *(int *)field < 0 ? row->choices : NULL;
     case TEXT:
@@ -151,12 +162,37 @@ static const char *parse_value(const struct row *row, const char *text, void *fi
     return NULL;
 }
 
+/* Without the white space around it. This runs before main too, and allocates nothing. */
+static const char *trimmed(const struct row *row, const char *text)
+{
+    static char copies[PASH_COUNT(rows)][PATH_MAX];
+    char *copy = copies[row - rows];
+
+    text = skip_spaces(text);
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    if (!text[length] || length >= PATH_MAX)
+        return text;
+    copy[length] = '\0';
+    return memcpy(copy, text, length);
+}
+
+static bool has_off_value(const struct row *row)
+{
+    return row->kind == FLAG || row->kind == SWITCH || row->kind == SECONDS ||
+           position_in(row->choices, "off") >= 0;
+}
+
 /* The row's value in the environment, or NULL; `name` gets the spelling that supplied it. */
 static const char *look_up(const struct row *row, const char **name)
 {
     *name = !getenv(row->name) && row - rows < STANDARD_ROWS ? row->old_name : row->name;
     const char *text = getenv(*name);
-    return text && (*text || row->kind == FLAG) ? text : NULL;
+    if (!text)
+        return NULL;
+    text = trimmed(row, text);
+    return (*text || row->kind == FLAG) && (!means_off(text) || has_off_value(row)) ? text : NULL;
 }
 
 bool pash_settings_parse(struct pash_settings *settings, char *problem, size_t problem_size)

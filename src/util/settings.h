@@ -17,7 +17,7 @@ struct pash_amount {
 enum { PASH_HUGE_PAGES_AUTO, PASH_HUGE_PAGES_ON, PASH_HUGE_PAGES_OFF };
 enum { PASH_WAIT_AUTO, PASH_WAIT_SPIN, PASH_WAIT_YIELD };
 enum { PASH_ATOMICS_CPU, PASH_ATOMICS_NATIVE };
-enum { PASH_CONGESTION_AUTO, PASH_CONGESTION_SYSTEM };
+enum { PASH_CONGESTION_AUTO, PASH_CONGESTION_SYSTEM, PASH_CONGESTION_OFF };
 
 #define PASH_SETTING_FLAG bool
 #define PASH_SETTING_SWITCH bool
@@ -25,7 +25,7 @@ enum { PASH_CONGESTION_AUTO, PASH_CONGESTION_SYSTEM };
 #define PASH_SETTING_NUMBER struct pash_amount
 #define PASH_SETTING_SECONDS double
 #define PASH_SETTING_CHOICE int
-#define PASH_SETTING_TEXT const char * /* NULL when unset or empty */
+#define PASH_SETTING_TEXT const char * /* NULL when unset, empty or off */
 
 struct pash_settings { /* NOLINT(clang-analyzer-optin.performance.Padding): in the table's order */
 #define SETTING(name, field, kind, fallback, choices, meaning) PASH_SETTING_##kind field;

@@ -71,7 +71,7 @@ for pes in 2 1+1; do
 done
 
 for row in 20m:20971520 3.1M:3250586 .5m:524288 20kk:20480 8Mbytes:8388608 0.01g:10737419 \
-    0.00001T:10995117 12345678:12345678 0:0; do
+    0.00001T:10995117 12345678:12345678; do
     check "SHMEM_SYMMETRIC_SIZE=${row%:*}" passes "SHMEM_SYMMETRIC_SIZE=${row%:*}" heap.c fixed "${row#*:}"
 done
 for pes in 3 2+1; do
@@ -119,6 +119,22 @@ for family in SHMEM SMA; do
     check "${family}_INFO lists every setting" info_lists_every_setting ${family}_INFO=yes
     check "${family}_DEBUG prints" prints ${family}_DEBUG=1 some '^pashmina: PE 2 '
 done
+all_settings_off() {
+    local settings
+    mapfile -t settings < <(sed -n "s/^SETTING(\([A-Z_]*\),.*/SHMEM_\1=$2/p" "$TOP/src/util/settings.def")
+    passes -n "$1" "${settings[@]}" life_cycle.c hello
+    cat "$STDOUT" "$STDERR" >output
+    expect_count 3 . output
+    [[ $(ls) == output ]] || fail "the job wrote $(ls)"
+}
+check "every setting can be off at 3 PEs" all_settings_off 3 0
+check "every setting can be off at 2+1 PEs" all_settings_off 2+1 $' Off\r'
+
+compiler_setting_is_read_alike() {
+    [[ $(SHMEM_CC=$' other\r' "$OSHCC" --showme:command) == other ]]
+    [[ $(SHMEM_CC=$'No\r' "$OSHCC" --showme:command) == "$("$OSHCC" --showme:command)" ]]
+}
+check "SHMEM_CC is read like every setting" compiler_setting_is_read_alike
 check "a job prints nothing of its own" prints UNRELATED=1 3 .
 check "a misspelt setting gets one warning" \
     prints SHMEM_SYMETRIC_SIZE=1g 1 'warning: .*SHMEM_SYMETRIC_SIZE.*SHMEM_SYMMETRIC_SIZE'

@@ -25,6 +25,12 @@ Test(algorithms, are_automatic_unless_named)
     cr_assert_eq(parsed.host_size, 3);
 }
 
+Test(algorithms, ignore_case_and_white_space)
+{
+    cr_assert(parse("Reduce = RING\t,\r\n host_size=3 \r"), "%s", problem);
+    cr_assert(parsed.reduce == PASH_RING && parsed.host_size == 3);
+}
+
 Test(algorithms, an_invalid_item_is_quoted)
 {
     static const char *const items[] = {"ring",

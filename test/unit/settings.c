@@ -63,21 +63,59 @@ Test(settings, prefers_shmem_to_sma)
     cr_expect_eq(parsed.symmetric_size.value, 2048);
 }
 
-Test(settings, takes_any_value_for_the_standard_flags)
+Test(settings, takes_any_other_value_for_the_standard_flags)
 {
-    cr_assert(parse_with("SMA_INFO", "") && parse_with("SHMEM_VERSION", "0"));
+    cr_assert(parse_with("SMA_INFO", "") && parse_with("SHMEM_VERSION", "2"));
     cr_expect(parsed.info && parsed.version);
 }
 
 Test(settings, reads_each_kind)
 {
     cr_assert(parse_with("SHMEM_CHECK", "Yes") && parse_with("SHMEM_OFI_BATCH", "off") &&
-              parse_with("SHMEM_DELAY", "0") && parse_with("SHMEM_TIMEOUT", "0.5") &&
+              parse_with("SHMEM_DELAY", "7") && parse_with("SHMEM_TIMEOUT", "0.5") &&
               parse_with("SHMEM_WAIT", "YIELD") && parse_with("SHMEM_OFI_PROVIDER", "tcp;ofi_rxm"));
-    cr_expect(parsed.check && !parsed.ofi_batch && parsed.delay.is_set && parsed.delay.value == 0);
+    cr_expect(parsed.check && !parsed.ofi_batch && parsed.delay.is_set && parsed.delay.value == 7);
     cr_expect_eq(parsed.timeout, 0.5);
     cr_expect_eq(parsed.wait, PASH_WAIT_YIELD);
     cr_expect_str_eq(parsed.ofi_provider, "tcp;ofi_rxm");
+}
+
+static void set_all(const char *value)
+{
+#define SETTING(name, field, kind, fallback, choices, meaning) \
+    cr_assert_eq(setenv("SHMEM_" #name, value, 1), 0);
+#include "util/settings.def"
+#undef SETTING
+}
+
+Test(settings, all_read_off_alike)
+{
+    static const char *const words[] = {"0", "off", "No", "FALSE", " 0\r", "\tOff \r\n"};
+    for (size_t i = 0; i < PASH_COUNT(words); i++) {
+        set_all(words[i]);
+        cr_assert(pash_settings_parse(&parsed, problem, sizeof problem), "%s", problem);
+        cr_expect(!parsed.version && !parsed.info && !parsed.debug && !parsed.check);
+        cr_expect(!parsed.share_static && !parsed.ofi_batch && !parsed.backtrace && !parsed.stats);
+        cr_expect(!parsed.symmetric_size.is_set && !parsed.delay.is_set);
+        cr_expect(!parsed.profile && !parsed.algorithms && !parsed.ofi_provider);
+        cr_expect(!parsed.ofi_domain && !parsed.ofi_library);
+        cr_expect(parsed.timeout == 0 && parsed.peer_timeout == 0);
+        cr_expect(parsed.huge_pages == PASH_HUGE_PAGES_OFF && parsed.wait == PASH_WAIT_AUTO);
+        cr_expect_neq(parsed.ofi_congestion, PASH_CONGESTION_AUTO);
+        cr_expect_eq(parsed.ofi_batch_memory.value, 8 * PASH_MIB);
+    }
+}
+
+Test(settings, all_ignore_surrounding_white_space)
+{
+    set_all(" \r");
+    cr_assert(parse_with("SHMEM_CHECK", " 1\r") && parse_with("SHMEM_WAIT", "\tspin\r") &&
+              parse_with("SHMEM_DELAY", " 3\r") && parse_with("SHMEM_TIMEOUT", " 2.5\r") &&
+              parse_with("SHMEM_HUGE_PAGES", "1 ") && parse_with("SHMEM_PROFILE", " a b.json\r"));
+    cr_expect(parsed.check && parsed.wait == PASH_WAIT_SPIN && parsed.delay.value == 3);
+    cr_expect(parsed.timeout == 2.5 && parsed.huge_pages == PASH_HUGE_PAGES_ON);
+    cr_expect(parsed.share_static && !parsed.ofi_provider);
+    cr_expect_str_eq(parsed.profile, "a b.json");
 }
 
 Test(settings, names_the_value_and_the_remedy)
