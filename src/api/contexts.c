@@ -1,6 +1,7 @@
 /* Contexts and sessions. */
 #include "api/arguments.h"
 #include "api/untyped.h"
+#include "coll/team.h"
 #include "core/progress.h"
 
 int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long options,
@@ -11,7 +12,8 @@ int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long o
     if (!pes || options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
         return 1;
     const struct pash_ctx *made =
-        pash_ctx_create(pes, (uintptr_t)team, options & SHMEM_CTX_PRIVATE);
+        pash_ctx_create(pes, (uintptr_t)team, &pash_team_of((uintptr_t)team)->contexts,
+                        options & SHMEM_CTX_PRIVATE);
     if (!made)
         return 1;
     *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);

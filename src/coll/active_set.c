@@ -2,26 +2,26 @@
 
 #include "core/job.h"
 #include "util/error.h"
+#include "util/hash.h"
 
 #include <stdlib.h>
 
-enum { BUCKET_BITS = 10 };
+enum { ROOTS = 1024, FANOUT = 4 };
 
+/* A node of a tree in which the digits of a hash choose the way. */
 struct active_set {
-    struct active_set *next;
+    struct active_set *_Atomic children[FANOUT];
     struct pash_group group;
 };
 
 /* Entries are only added, so readers need no lock. Two threads never add the same one, since they
  * would be sharing a pSync. */
-static struct active_set *_Atomic buckets[1 << BUCKET_BITS];
+static struct active_set *_Atomic roots[ROOTS];
 
-static size_t bucket_of(const struct pash_pe_set *pes, const struct pash_address *area)
+static uint64_t hash_of(const struct pash_pe_set *pes, const struct pash_address *area)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t key = area->offset ^ area->segment << 56 ^ (uint64_t)pes->start << 16 ^
-                         (uint64_t)pes->stride << 28 ^ (uint64_t)pes->size << 40;
-    return (size_t)(key * golden_ratio >> (64 - BUCKET_BITS));
+    return pash_scramble(area->offset ^ area->segment << 56 ^ (uint64_t)pes->start << 16 ^
+                         (uint64_t)pes->stride << 28 ^ (uint64_t)pes->size << 40);
 }
 
 static bool matches(const struct active_set *set, const struct pash_pe_set *pes,
@@ -50,30 +50,37 @@ struct pash_group *pash_active_set(const struct pash_pe_set *pes, const struct p
      * group. */
     const struct pash_address area = {psync->segment,
                                       pash_round_up(psync->offset + 1, PASH_CACHE_LINE)};
-    struct active_set *_Atomic *bucket = &buckets[bucket_of(pes, &area)];
-    /* Pairs with the exchange below, which publishes an entry. */
-    struct active_set *first = atomic_load_explicit(bucket, memory_order_acquire);
-    for (struct active_set *set = first; set; set = set->next)
-        if (matches(set, pes, &area))
+    const uint64_t hash = hash_of(pes, &area);
+    struct active_set *_Atomic *link = &roots[hash % ROOTS];
+    struct active_set *added = NULL;
+    for (uint64_t digits = hash / ROOTS;; digits /= FANOUT) {
+        /* Pairs with the exchange below, which publishes an entry. */
+        struct active_set *set = atomic_load_explicit(link, memory_order_acquire);
+        if (!set) {
+            added = added ? added : create(pes, &area);
+            if (atomic_compare_exchange_strong(link, &set, added))
+                return &added->group;
+        } else if (!added && matches(set, pes, &area)) {
             return &set->group;
-    struct active_set *set = create(pes, &area);
-    do
-        set->next = first;
-    while (!atomic_compare_exchange_weak(bucket, &first, set));
-    return &set->group;
+        }
+        link = &set->children[digits % FANOUT];
+    }
+}
+
+static void clear(struct active_set *_Atomic *links, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct active_set *set = links[i];
+        if (!set)
+            continue;
+        links[i] = NULL;
+        clear(set->children, FANOUT);
+        pash_group_release(&set->group);
+        free(set);
+    }
 }
 
 void pash_active_sets_clear(void)
 {
-    for (size_t bucket = 0; bucket < PASH_COUNT(buckets); bucket++) {
-        struct active_set *set = atomic_load(&buckets[bucket]);
-        if (set)
-            atomic_store(&buckets[bucket], NULL);
-        while (set) {
-            struct active_set *next = set->next;
-            pash_group_release(&set->group);
-            free(set);
-            set = next;
-        }
-    }
+    clear(roots, ROOTS);
 }

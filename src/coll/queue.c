@@ -21,7 +21,7 @@ struct pash_queued {
 };
 
 static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
-static struct pash_queue *listed;
+static LIST_HEAD(, pash_queue) listed;
 
 static bool try_hold(struct pash_queue *queue)
 {
@@ -176,15 +176,28 @@ bool pash_queue_hasten(struct pash_request *request, bool threaded)
     return true;
 }
 
+/* Under the listing's lock. Idle teams then cost the service thread nothing. */
+static void unlist_if_empty(struct pash_queue *queue)
+{
+    atomic_store_explicit(&queue->listed, false, memory_order_relaxed);
+    /* Pairs with the fence in hand_over: either we see the entry, or it sees the flag. */
+    atomic_thread_fence(memory_order_seq_cst);
+    if (first_of(queue))
+        queue->listed = true;
+    else
+        LIST_REMOVE(queue, listing);
+}
+
 /* The service thread often shares its PE's core, so it keeps away from what the PE attends to. */
 static bool serve_all(void)
 {
     bool busy = false;
     (void)pthread_mutex_lock(&listing);
-    for (struct pash_queue *queue = listed; queue; queue = queue->next_listed) {
-        if (!first_of(queue))
-            continue;
-        if (atomic_exchange_explicit(&queue->attended, false, memory_order_relaxed)) {
+    for (struct pash_queue *queue = LIST_FIRST(&listed), *next; queue; queue = next) {
+        next = LIST_NEXT(queue, listing);
+        if (!first_of(queue)) {
+            unlist_if_empty(queue);
+        } else if (atomic_exchange_explicit(&queue->attended, false, memory_order_relaxed)) {
             pash_service_nudge();
         } else {
             advance(queue);
@@ -200,13 +213,18 @@ void pash_queues_start(void)
     pash_service_add(serve_all);
 }
 
-static void enlist(struct pash_queue *queue)
+/* Has the service thread look at what was just appended. */
+static void hand_over(struct pash_queue *queue)
 {
-    (void)pthread_mutex_lock(&listing);
-    queue->listed = true;
-    queue->next_listed = listed;
-    listed = queue;
-    (void)pthread_mutex_unlock(&listing);
+    /* Pairs with the fence in unlist_if_empty. */
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!atomic_load_explicit(&queue->listed, memory_order_relaxed)) {
+        (void)pthread_mutex_lock(&listing);
+        if (!atomic_exchange(&queue->listed, true))
+            LIST_INSERT_HEAD(&listed, queue, listing);
+        (void)pthread_mutex_unlock(&listing);
+    }
+    pash_service_nudge();
 }
 
 /* An entry with its request, or NULL. */
@@ -266,9 +284,7 @@ start_task(struct pash_queue *queue, struct pash_group *group, const struct pash
     }
     if (needs_holding)
         let_go(queue);
-    if (!queue->listed)
-        enlist(queue);
-    pash_service_nudge();
+    hand_over(queue);
     return request;
 }
 
@@ -291,7 +307,7 @@ struct pash_request *pash_queue_start(struct pash_queue *queue, struct pash_grou
     note_stop(queue, NULL, 0, PASH_NO_PEER);
     if (load.bytes || threaded) {
         append(queue, entry, true);
-        pash_service_nudge();
+        hand_over(queue);
     } else {
         atomic_store_explicit(&request->completion.pending, 1, memory_order_relaxed);
         queue->lone = entry;
@@ -321,15 +337,9 @@ static void free_entries(struct pash_queued *entry)
 
 void pash_queue_release(struct pash_queue *queue)
 {
-    if (!queue->listed)
-        return;
     (void)pthread_mutex_lock(&listing);
-    for (struct pash_queue **link = &listed; *link; link = &(*link)->next_listed) {
-        if (*link == queue) {
-            *link = queue->next_listed;
-            break;
-        }
-    }
+    if (queue->listed)
+        LIST_REMOVE(queue, listing);
     (void)pthread_mutex_unlock(&listing);
     hold(queue);
     free_entries(first_of(queue));

@@ -6,6 +6,8 @@
 #include "coll/collective.h"
 #include "core/request.h"
 
+#include <sys/queue.h>
+
 struct pash_queued;
 
 /* All zeros is an empty queue. */
@@ -19,8 +21,8 @@ struct pash_queue {
     struct pash_queued *lone;
     _Atomic bool held;
     _Atomic bool attended; /* a thread of the program has been advancing it */
-    bool listed;           /* for the service thread, from its first use on */
-    struct pash_queue *next_listed;
+    _Atomic bool listed;   /* for the service thread, until it finds the queue empty */
+    LIST_ENTRY(pash_queue) listing;
 
     /* What the first entry last stopped at, to be polled without holding the queue. */
     const volatile uint64_t *_Atomic cell; /* NULL if it is not waiting for one */

@@ -179,6 +179,6 @@ bool pash_team_split(struct pash_team *parent, const struct pash_subset *subsets
 void pash_team_destroy(struct pash_team *team)
 {
     pash_queue_drain(&team->queue);
-    pash_ctx_destroy_of_team(pash_handle_of(&team->slot));
+    pash_ctx_destroy_of_team(&team->contexts);
     discard(team);
 }

@@ -5,12 +5,14 @@
 #include "coll/collective.h"
 #include "coll/group.h"
 #include "coll/queue.h"
+#include "core/context.h"
 #include "util/handles.h"
 
 struct pash_team {
     _Alignas(PASH_CACHE_LINE) struct pash_slot slot;
     struct pash_group group;
     struct pash_queue queue;
+    struct pash_ctx_list contexts;
     int num_contexts;
 };
 

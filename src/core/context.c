@@ -26,12 +26,13 @@ void pash_contexts_start(uintptr_t world_team)
     internal.pes = (struct pash_pe_set){.start = 0, .stride = 1, .size = pash_job.npes};
     pash_internal_ctx = &internal;
     /* Being the first, it gets the handle SHMEM_CTX_DEFAULT. */
-    pash_default_ctx = pash_ctx_create(&internal.pes, world_team, false);
+    pash_default_ctx = pash_ctx_create(&internal.pes, world_team, NULL, false);
     if (!pash_default_ctx || !open_channel(&internal.channel))
         pash_fatal_errno("make the default context", ENOMEM);
 }
 
-struct pash_ctx *pash_ctx_create(const struct pash_pe_set *pes, uintptr_t team, bool is_private)
+struct pash_ctx *pash_ctx_create(const struct pash_pe_set *pes, uintptr_t team,
+                                 struct pash_ctx_list *list, bool is_private)
 {
     struct pash_channel *channel = NULL;
     if (!open_channel(&channel))
@@ -45,6 +46,8 @@ struct pash_ctx *pash_ctx_create(const struct pash_pe_set *pes, uintptr_t team, 
         ctx->is_private = is_private;
         ctx->creator = pthread_self();
         ctx->team = team;
+        if (list)
+            LIST_INSERT_HEAD(list, ctx, siblings);
     }
     (void)pthread_mutex_unlock(&ownership);
     if (!ctx && channel)
@@ -57,21 +60,21 @@ void pash_ctx_destroy(struct pash_ctx *ctx)
     pash_quiet(ctx, PASH_EVERY_PE);
     if (ctx->channel)
         pash_transport->close_channel(ctx->channel);
+    (void)pthread_mutex_lock(&ownership);
+    if (ctx->siblings.le_prev)
+        LIST_REMOVE(ctx, siblings);
+    (void)pthread_mutex_unlock(&ownership);
     pash_handles_give_back(&pash_contexts, ctx);
 }
 
-static struct pash_ctx *next_of_team(struct pash_ctx *ctx, uintptr_t team)
+void pash_ctx_destroy_of_team(struct pash_ctx_list *list)
 {
-    (void)pthread_mutex_lock(&ownership);
-    do
-        ctx = pash_handles_next(&pash_contexts, ctx);
-    while (ctx && team && ctx->team != team);
-    (void)pthread_mutex_unlock(&ownership);
-    return ctx;
-}
-
-void pash_ctx_destroy_of_team(uintptr_t team)
-{
-    for (struct pash_ctx *ctx = pash_default_ctx; (ctx = next_of_team(ctx, team));)
+    for (struct pash_ctx *ctx = pash_default_ctx;;) {
+        (void)pthread_mutex_lock(&ownership);
+        ctx = list ? LIST_FIRST(list) : pash_handles_next(&pash_contexts, ctx);
+        (void)pthread_mutex_unlock(&ownership);
+        if (!ctx)
+            return;
         pash_ctx_destroy(ctx);
+    }
 }

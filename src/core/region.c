@@ -9,10 +9,12 @@
 #include "core/user_memory.h"
 #include "core/wait.h"
 #include "transports/shm/apply.h"
+#include "util/hash.h"
 
 #include <errno.h>
+#include <sys/queue.h>
 
-enum { SLOT_BITS = 18, SLOTS = 1 << SLOT_BITS };
+enum { SLOT_BITS = 18, SLOTS = 1 << SLOT_BITS, BUCKETS = 1 << 15 };
 
 enum backing { PRIVATE, ARENA, SYMMETRIC };
 
@@ -36,11 +38,22 @@ struct record {
     pash_region_callback *callback;
     void *argument;
     struct record *next_free;
+    LIST_ENTRY(record) nearby;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct record *first_free;
 static _Atomic size_t slots_used;
+
+/* Regions by address, under the lock; they may overlap. One of about 2^order bytes is listed by
+ * the stretch of that length in which it starts, so it reaches into the next at most. */
+static LIST_HEAD(records, record) buckets[BUCKETS];
+static uint64_t orders_used;
+
+static struct records *bucket_of(unsigned order, uintptr_t stretch)
+{
+    return &buckets[pash_scramble(stretch * 64 + order) % BUCKETS];
+}
 
 static struct record *table_of(int pe)
 {
@@ -90,6 +103,9 @@ static int publish(struct record *record, char *base, size_t size, uint64_t *id)
     record->id = *id = window.segment;
     (void)pthread_mutex_lock(&lock);
     record->references = 1;
+    const unsigned order = 64 - (unsigned)__builtin_clzll(size);
+    orders_used |= UINT64_C(1) << order;
+    LIST_INSERT_HEAD(bucket_of(order, (uintptr_t)base >> order), record, nearby);
     (void)pthread_mutex_unlock(&lock);
     return 0;
 }
@@ -185,6 +201,9 @@ static void revoke_and_drain(struct record *record)
 static void destroy(struct record *record)
 {
     revoke_and_drain(record);
+    (void)pthread_mutex_lock(&lock);
+    LIST_REMOVE(record, nearby);
+    (void)pthread_mutex_unlock(&lock);
     if (record->backing == ARENA)
         pash_arena_free(record->place, record->size);
     else if (record->callback)
@@ -266,21 +285,39 @@ char *pash_region_base(uint64_t id)
     return own_record(id)->base;
 }
 
+static bool holds(const struct record *record, uintptr_t address, size_t bytes)
+{
+    const size_t offset = address - (uintptr_t)record->base;
+    const size_t size = record->size;
+    return record->id && offset < size && bytes <= size - offset;
+}
+
+/* Under the lock. */
+static const struct record *find_holder(uintptr_t address, size_t bytes)
+{
+    for (uint64_t orders = orders_used; orders; orders &= orders - 1) {
+        const unsigned order = (unsigned)__builtin_ctzll(orders);
+        for (uintptr_t back = 0; back < 2; back++)
+            for (const struct record *record =
+                     LIST_FIRST(bucket_of(order, (address >> order) - back));
+                 record; record = LIST_NEXT(record, nearby))
+                if (holds(record, address, bytes))
+                    return record;
+    }
+    return NULL;
+}
+
 bool pash_regions_hold(const volatile void *address, size_t bytes)
 {
     /* A program tests the same word again and again. */
-    static _Atomic size_t last_found;
-    const size_t slots = slots_used;
-    const size_t first = atomic_load_explicit(&last_found, memory_order_relaxed);
+    static PASH_THREAD_LOCAL const struct record *last_found;
 
-    for (size_t i = 0; i < slots; i++) {
-        const struct record *record = own_record((first + i) % slots);
-        const size_t offset = (uintptr_t)address - (uintptr_t)record->base;
-        const size_t size = record->size;
-        if (record->id && offset < size && bytes <= size - offset) {
-            atomic_store_explicit(&last_found, (first + i) % slots, memory_order_relaxed);
-            return true;
-        }
-    }
-    return false;
+    if (slots_used == 0)
+        return false;
+    if (last_found && holds(last_found, (uintptr_t)address, bytes))
+        return true;
+    (void)pthread_mutex_lock(&lock);
+    last_found = find_holder((uintptr_t)address, bytes);
+    (void)pthread_mutex_unlock(&lock);
+    return last_found;
 }

@@ -11,23 +11,57 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SPACES = 1024 };
+/* The first few are searched with no lock. */
+enum { MOST_SPACES = 1024, FEW_SPACES = 16 };
 
 atomic_uint pash_cuda_spaces;
 
 static struct pash_space spaces[MOST_SPACES];
 static atomic_size_t slots_used;
+static size_t first_free; /* no slot before it is */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The connected spaces, as tsearch trees. */
+static void *by_id;
+static void *by_address;
+
+static int compare_ids(const void *left, const void *right)
+{
+    const uint64_t a = ((const struct pash_space_place *)left)->id;
+    const uint64_t b = ((const struct pash_space_place *)right)->id;
+    return (a > b) - (a < b);
+}
+
+/* Places that overlap are equal. */
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct pash_space_place *a = left;
+    const struct pash_space_place *b = right;
+    return (a->base >= b->base + b->size) - (b->base >= a->base + a->size);
+}
+
+/* The space with this id or, for 0, one that overlaps the range; or NULL. */
+static struct pash_space *look_up(uint64_t id, uintptr_t base, size_t size)
+{
+    const struct pash_space_place wanted = {id, base, size};
+    (void)pthread_mutex_lock(&lock);
+    char *const *node =
+        id ? tfind(&wanted, &by_id, compare_ids) : tfind(&wanted, &by_address, compare_addresses);
+    struct pash_space *space = node ? (void *)(*node - offsetof(struct pash_space, place)) : NULL;
+    (void)pthread_mutex_unlock(&lock);
+    return space;
+}
 
 struct pash_space *pash_space_of(uint64_t id)
 {
-    for (size_t i = 0; i < slots_used && id; i++)
+    for (size_t i = 0; i < pash_min(slots_used, FEW_SPACES) && id; i++)
         if (spaces[i].id == id)
             return &spaces[i];
-    return NULL;
+    struct pash_space *space = id && slots_used > FEW_SPACES ? look_up(id, 0, 0) : NULL;
+    return space && space->id == id ? space : NULL;
 }
 
 struct pash_space *pash_space_next(const struct pash_space *space)
@@ -38,19 +72,27 @@ struct pash_space *pash_space_next(const struct pash_space *space)
     return NULL;
 }
 
+static bool resolve_in(const struct pash_space *space, uintptr_t address, size_t bytes,
+                       struct pash_address *resolved)
+{
+    const uint64_t id = space->id;
+    const size_t offset = address - (uintptr_t)space->base;
+    const size_t size = space->size;
+    /* Another thread may have given the slot to a new space since we read the id. */
+    if (!id || offset >= size || bytes > size - offset || space->id != id)
+        return false;
+    *resolved = (struct pash_address){id, offset};
+    return true;
+}
+
 bool pash_space_resolve(const volatile void *address, size_t bytes, struct pash_address *resolved)
 {
-    for (size_t i = 0; i < slots_used; i++) {
-        const uint64_t id = spaces[i].id;
-        const size_t offset = (uintptr_t)address - (uintptr_t)spaces[i].base;
-        const size_t size = spaces[i].size;
-        /* Another thread may have given the slot to a new space since we read the id. */
-        if (id && offset < size && bytes <= size - offset && spaces[i].id == id) {
-            *resolved = (struct pash_address){id, offset};
+    for (size_t i = 0; i < pash_min(slots_used, FEW_SPACES); i++)
+        if (resolve_in(&spaces[i], (uintptr_t)address, bytes, resolved))
             return true;
-        }
-    }
-    return false;
+    const struct pash_space *space =
+        slots_used > FEW_SPACES ? look_up(0, (uintptr_t)address, 1) : NULL;
+    return space && resolve_in(space, (uintptr_t)address, bytes, resolved);
 }
 
 char *pash_space_view(const struct pash_space *space, int pe)
@@ -84,13 +126,14 @@ uint64_t pash_space_offer_id(void)
 
 static struct pash_space *take_slot(void)
 {
-    struct pash_space *space = spaces;
     (void)pthread_mutex_lock(&lock);
+    struct pash_space *space = spaces + first_free;
     while (space < spaces + MOST_SPACES && space->is_taken)
         space++;
     if (space < spaces + MOST_SPACES) {
         space->is_taken = true;
-        slots_used = pash_max(slots_used, (size_t)(space - spaces) + 1);
+        first_free = (size_t)(space - spaces) + 1;
+        slots_used = pash_max(slots_used, first_free);
     } else {
         space = NULL;
     }
@@ -112,9 +155,8 @@ static int adopt(struct pash_space *space, char *base)
     const int error = pash_user_memory_check(base, card->size);
     if (error)
         return error == ERANGE ? ENOMEM : error;
-    for (const struct pash_space *other = NULL; (other = pash_space_next(other));)
-        if (overlap(base, card->size, other->base, other->size))
-            return EINVAL;
+    if (look_up(0, (uintptr_t)base, card->size))
+        return EINVAL;
     card->is_symmetric = pash_resolve(base, card->size, &card->home);
     if (card->is_symmetric && !pash_segment_covers(card->home.segment, &space->pes))
         return EINVAL;
@@ -207,6 +249,31 @@ static int expose(const struct pash_space *space, uint64_t id)
         .device = space->kind == PASH_SPACE_DEVICE ? &space->gpu->device : NULL});
 }
 
+/* Returns 0 or an errno; either way it needs `unlist`. */
+static int list(struct pash_space *space, uint64_t id)
+{
+    struct pash_space_place *place = &space->place;
+    *place = (struct pash_space_place){id, (uintptr_t)space->base, space->size};
+    (void)pthread_mutex_lock(&lock);
+    void *const *node = tsearch(place, &by_address, compare_addresses);
+    const bool overlaps = node && *node != place;
+    const bool is_listed = node && !overlaps && tsearch(place, &by_id, compare_ids);
+    if (!node || overlaps)
+        place->id = 0;
+    (void)pthread_mutex_unlock(&lock);
+    return is_listed ? 0 : overlaps ? EINVAL : ENOMEM;
+}
+
+/* Under the lock. */
+static void unlist(struct pash_space *space)
+{
+    if (!space->place.id)
+        return;
+    (void)tdelete(&space->place, &by_id, compare_ids);
+    (void)tdelete(&space->place, &by_address, compare_addresses);
+    space->place.id = 0;
+}
+
 int pash_space_connect(struct pash_space *space, uint64_t id, const struct pash_space_card *cards)
 {
     uintptr_t all_bases = 0;
@@ -227,6 +294,9 @@ int pash_space_connect(struct pash_space *space, uint64_t id, const struct pash_
         neighbour->base = cards[rank].base;
         neighbour->view = map_member(space, pe, &cards[rank]);
     }
+    const int error = list(space, id);
+    if (error)
+        return error;
     if (expose(space, id) != 0)
         return ENOMEM;
     pash_cuda_spaces += space->gpu != NULL;
@@ -258,6 +328,9 @@ void pash_space_free(struct pash_space *space)
 {
     if (space->id)
         withdraw(space);
+    (void)pthread_mutex_lock(&lock);
+    unlist(space);
+    (void)pthread_mutex_unlock(&lock);
     if (space->base && space->kind == PASH_SPACE_HOST)
         pash_arena_free(space->card.place, space->size);
     if (space->base && space->gpu)
@@ -269,5 +342,6 @@ void pash_space_free(struct pash_space *space)
 
     (void)pthread_mutex_lock(&lock);
     space->is_taken = false;
+    first_free = pash_min(first_free, (size_t)(space - spaces));
     (void)pthread_mutex_unlock(&lock);
 }

@@ -36,6 +36,12 @@ struct pash_space_neighbour {
     uintptr_t base;     /* in that process */
 };
 
+struct pash_space_place {
+    uint64_t id; /* 0 unless it is in the trees */
+    uintptr_t base;
+    size_t size;
+};
+
 struct pash_space {
     /* Other threads search by these three. The id is 0 unless the space is connected; it is the
      * user's handle and the segment's id too. */
@@ -43,6 +49,7 @@ struct pash_space {
     char *_Atomic base;
     _Atomic size_t size;
 
+    struct pash_space_place place; /* the same three, as the key of the search trees */
     bool is_taken;
     enum pash_space_kind kind;
     struct pash_pe_set pes;

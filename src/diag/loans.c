@@ -9,27 +9,31 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 /* Puts beyond this many at once go unchecked. */
-enum { MOST_LOANS = 1 << 16, BUCKETS = 1 << 10 };
+enum { MOST_LOANS = 1 << 16, BUCKETS = 1 << 14 };
 
 struct loan {
-    const struct pash_ctx *ctx; /* NULL once closed */
+    const struct pash_ctx *ctx;
     const struct pash_completion *request;
     const char *source;
     size_t bytes;
     uint64_t sum;
     struct pash_thread call;
     int pe;
-    uint32_t next; /* in its request's bucket, as an index plus one */
+    LIST_ENTRY(loan) of_ctx; /* or among the closed */
+    LIST_ENTRY(loan) of_request;
 };
 
+LIST_HEAD(loans, loan);
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct loan *loans;
 static atomic_uint loan_count; /* changed under the lock */
-static unsigned closed_count;
-static uint32_t buckets[BUCKETS];
+static struct loans by_ctx[BUCKETS];
+static struct loans by_request[BUCKETS];
+static struct loans closed;
 
 /* Four lanes, so that the multiplications overlap. A change to one word always shows. */
 static uint64_t sum_of(const char *source, size_t bytes)
@@ -69,8 +73,11 @@ static void close_loan(struct loan *loan)
 {
     char at[PASH_POSITION_SIZE];
 
-    loan->ctx = NULL;
-    closed_count++;
+    if (loan->request)
+        LIST_REMOVE(loan, of_request);
+    LIST_REMOVE(loan, of_ctx);
+    LIST_INSERT_HEAD(&closed, loan, of_ctx);
+    atomic_store_explicit(&loan_count, loan_count - 1, memory_order_relaxed);
     if (is_mapped(loan) && sum_of(loan->source, loan->bytes) == loan->sum)
         return;
     const struct pash_thread completer = pash_thread;
@@ -81,35 +88,9 @@ static void close_loan(struct loan *loan)
                pash_at_call(completer.site, at));
 }
 
-static uint32_t *bucket_of(const struct pash_completion *request)
+static size_t bucket_of(const void *owner)
 {
-    return &buckets[pash_scramble((uintptr_t)request) % BUCKETS];
-}
-
-static void place(const struct loan *loan, unsigned index)
-{
-    loans[index] = *loan;
-    if (loan->request) {
-        loans[index].next = *bucket_of(loan->request);
-        *bucket_of(loan->request) = index + 1;
-    }
-}
-
-static void drop_closed(void)
-{
-    const unsigned count = loan_count;
-    unsigned kept = 0;
-
-    if (2 * closed_count < count)
-        return;
-    for (unsigned i = 0; i < count; i++)
-        if (loans[i].request)
-            *bucket_of(loans[i].request) = 0;
-    for (unsigned i = 0; i < count; i++)
-        if (loans[i].ctx)
-            place(&loans[i], kept++);
-    atomic_store_explicit(&loan_count, kept, memory_order_relaxed);
-    closed_count = 0;
+    return pash_scramble((uintptr_t)owner) % BUCKETS;
 }
 
 void pash_loan_open(const struct pash_ctx *ctx, const struct pash_op *put,
@@ -117,7 +98,7 @@ void pash_loan_open(const struct pash_ctx *ctx, const struct pash_op *put,
 {
     /* With a GPU in use, the CPU may be unable to read the source. */
     if (put->bytes == 0 || atomic_load_explicit(&pash_cuda_spaces, memory_order_relaxed) ||
-        atomic_load_explicit(&loan_count, memory_order_relaxed) == MOST_LOANS)
+        atomic_load_explicit(&loan_count, memory_order_relaxed) >= MOST_LOANS)
         return;
     const struct loan loan = {.ctx = ctx,
                               .request = request,
@@ -127,13 +108,16 @@ void pash_loan_open(const struct pash_ctx *ctx, const struct pash_op *put,
                               .call = pash_thread,
                               .pe = put->pe};
     (void)pthread_mutex_lock(&lock);
-    const unsigned count = loan_count;
-    if (!loans)
-        loans = pash_calloc(MOST_LOANS, sizeof *loans);
-    if (count < MOST_LOANS) {
-        place(&loan, count);
-        atomic_store_explicit(&loan_count, count + 1, memory_order_relaxed);
-    }
+    struct loan *kept = LIST_FIRST(&closed);
+    if (kept)
+        LIST_REMOVE(kept, of_ctx);
+    else
+        kept = pash_calloc(1, sizeof *kept);
+    *kept = loan;
+    LIST_INSERT_HEAD(&by_ctx[bucket_of(ctx)], kept, of_ctx);
+    if (request)
+        LIST_INSERT_HEAD(&by_request[bucket_of(request)], kept, of_request);
+    atomic_store_explicit(&loan_count, loan_count + 1, memory_order_relaxed);
     (void)pthread_mutex_unlock(&lock);
 }
 
@@ -142,10 +126,11 @@ void pash_loans_close(const struct pash_ctx *ctx, int pe)
     if (loan_count == 0)
         return;
     (void)pthread_mutex_lock(&lock);
-    for (struct loan *loan = loans, *end = loans + loan_count; loan < end; loan++)
+    for (struct loan *loan = LIST_FIRST(&by_ctx[bucket_of(ctx)]), *next; loan; loan = next) {
+        next = LIST_NEXT(loan, of_ctx);
         if (loan->ctx == ctx && (pe == PASH_EVERY_PE || pe == loan->pe))
             close_loan(loan);
-    drop_closed();
+    }
     (void)pthread_mutex_unlock(&lock);
 }
 
@@ -154,15 +139,11 @@ void pash_loans_close_request(const struct pash_completion *request)
     if (loan_count == 0)
         return;
     (void)pthread_mutex_lock(&lock);
-    for (uint32_t *link = bucket_of(request); *link;) {
-        struct loan *loan = &loans[*link - 1];
-        if (loan->ctx && loan->request == request)
+    for (struct loan *loan = LIST_FIRST(&by_request[bucket_of(request)]), *next; loan;
+         loan = next) {
+        next = LIST_NEXT(loan, of_request);
+        if (loan->request == request)
             close_loan(loan);
-        if (loan->ctx)
-            link = &loan->next;
-        else
-            *link = loan->next;
     }
-    drop_closed();
     (void)pthread_mutex_unlock(&lock);
 }

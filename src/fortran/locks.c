@@ -6,6 +6,8 @@
 #include "core/wait.h"
 #include "fortran/binding.h"
 
+#include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 
 enum { HOME = 0, HALF = 16 };
@@ -16,35 +18,46 @@ struct holding {
     const int *lock;
     uint16_t ticket;
     pthread_t thread;
-    struct holding *next;
 };
 
-static struct holding *holdings;
+static void *holdings; /* a tsearch tree */
 static pthread_mutex_t holdings_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static int compare(const void *left, const void *right)
+{
+    const uintptr_t a = (uintptr_t)((const struct holding *)left)->lock;
+    const uintptr_t b = (uintptr_t)((const struct holding *)right)->lock;
+    return (a > b) - (a < b);
+}
 
 static void remember(const int *lock, uint16_t ticket)
 {
     struct holding *holding = pash_calloc(1, sizeof *holding);
 
+    *holding = (struct holding){lock, ticket, pthread_self()};
     pthread_mutex_lock(&holdings_mutex);
-    *holding = (struct holding){lock, ticket, pthread_self(), holdings};
-    holdings = holding;
+    struct holding **node = tsearch(holding, &holdings, compare);
+    /* The program may have zeroed a lock that it held. */
+    if (node && *node != holding) {
+        free(*node);
+        *node = holding;
+    }
     pthread_mutex_unlock(&holdings_mutex);
+    if (!node)
+        pash_fatal_errno("record a lock", ENOMEM);
 }
 
-/* The link that points to the lock's entry, or the list's last. Hold the mutex. */
-static struct holding **link_to(const int *lock)
+/* The lock's entry, or NULL. Hold the mutex. */
+static struct holding *find(const int *lock)
 {
-    struct holding **link = &holdings;
-    while (*link && (*link)->lock != lock)
-        link = &(*link)->next;
-    return link;
+    struct holding **node = tfind(&(struct holding){.lock = lock}, &holdings, compare);
+    return node ? *node : NULL;
 }
 
 static bool held_by_this_thread(const int *lock)
 {
     pthread_mutex_lock(&holdings_mutex);
-    const struct holding *holding = *link_to(lock);
+    const struct holding *holding = find(lock);
     const bool held = holding && pthread_equal(holding->thread, pthread_self());
     pthread_mutex_unlock(&holdings_mutex);
     return held;
@@ -54,10 +67,9 @@ static bool held_by_this_thread(const int *lock)
 static uint16_t forget(const int *lock)
 {
     pthread_mutex_lock(&holdings_mutex);
-    struct holding **link = link_to(lock);
-    struct holding *holding = *link;
+    struct holding *holding = find(lock);
     if (holding)
-        *link = holding->next;
+        (void)tdelete(holding, &holdings, compare);
     pthread_mutex_unlock(&holdings_mutex);
 
     if (!holding)

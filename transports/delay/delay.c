@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 /* A larger blocking put keeps its caller waiting rather than being copied. */
 #define MOST_COPIED (64 * PASH_KIB)
@@ -32,7 +33,7 @@ struct channel {
     uint64_t due;          /* when the held operations go although nobody waits */
     uint64_t paused_until; /* after a wave that passed older operations */
     bool overtaken;        /* the queue has had that pause */
-    struct channel *next;
+    LIST_ENTRY(channel) busy;
 };
 
 static struct {
@@ -40,7 +41,7 @@ static struct {
     uint64_t random_state;
     bool (*apply_on_host)(struct pash_op *op);
     const struct pash_transport *network;
-    struct channel *channels;
+    LIST_HEAD(, channel) busy; /* those that hold operations */
     struct pash_held *sent;
     atomic_size_t held;
 } delay = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -70,6 +71,8 @@ static bool release(struct channel *channel, struct pash_held *held)
             return false;
     }
     pash_delay_queue_remove(&channel->queue, held);
+    if (channel->queue.count == 0)
+        LIST_REMOVE(channel, busy);
     delay.held--;
     if (held->awaited) {
         channel->awaited--;
@@ -187,8 +190,10 @@ static bool post(struct pash_channel *handle, struct pash_op *op)
             channel->awaited++;
             pash_completion_raise(held->awaited);
         }
-        if (channel->queue.count == 0)
+        if (channel->queue.count == 0) {
             channel->due = pash_now() + next_pause(channel);
+            LIST_INSERT_HEAD(&delay.busy, channel, busy);
+        }
         pash_delay_queue_add(&channel->queue, held);
         delay.held++;
     }
@@ -222,8 +227,10 @@ static bool progress(bool waiting)
     if (delay.held == 0 || pthread_mutex_trylock(&delay.lock) != 0)
         return happened;
     const uint64_t now = pash_now();
-    for (struct channel *channel = delay.channels; channel; channel = channel->next)
+    for (struct channel *channel = LIST_FIRST(&delay.busy), *next; channel; channel = next) {
+        next = LIST_NEXT(channel, busy);
         happened |= release_due(channel, now);
+    }
     free_sent();
     (void)pthread_mutex_unlock(&delay.lock);
     return happened;
@@ -247,8 +254,6 @@ static struct pash_channel *open_channel(void)
     if (channel) {
         (void)pthread_mutex_lock(&delay.lock);
         channel->queue.random_state = pash_random(&delay.random_state);
-        channel->next = delay.channels;
-        delay.channels = channel;
         (void)pthread_mutex_unlock(&delay.lock);
     }
     return (void *)channel;
@@ -258,10 +263,9 @@ static void close_channel(struct pash_channel *handle)
 {
     struct channel *channel = channel_of(handle);
     (void)pthread_mutex_lock(&delay.lock);
-    struct channel **link = &delay.channels;
-    while (*link != channel)
-        link = &(*link)->next;
-    *link = channel->next;
+    /* The lock also waits for the thread that completed its last flush. */
+    if (channel->queue.count > 0)
+        LIST_REMOVE(channel, busy);
     (void)pthread_mutex_unlock(&delay.lock);
     if (delay.network)
         delay.network->close_channel(channel->below);

@@ -4,6 +4,8 @@
 #include "coll/queue.h"
 #include "core/wait.h"
 
+enum { MOST_ADVANCED = 16 };
+
 static struct pash_request *request_of(shmemx_req_h handle)
 {
     return pash_request_of((uintptr_t)handle);
@@ -33,22 +35,17 @@ PASH_INLINE int finish(shmemx_req_h *req, struct pash_request *request)
     return PASH_UNLIKELY(error) ? pash_result_of(error) : 0;
 }
 
-static void advance_collectives(const shmemx_req_h *reqs, size_t count)
-{
-    int peer = PASH_NO_PEER;
-    for (size_t i = 0; i < count; i++) {
-        struct pash_request *request = request_of(reqs[i]);
-        if (request && request->advance)
-            (void)advance(request, &peer);
-    }
-}
-
 /* Advances `others` meanwhile, since another PE may be awaiting one of those first. */
 static void await(struct pash_request *request, const shmemx_req_h *others, size_t count)
 {
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
-    while (!advance(request, &waiter.peer)) {
-        advance_collectives(others, count);
+    for (size_t turn = 0; !advance(request, &waiter.peer);) {
+        /* A few at a time, so that a step's cost does not grow with their number. */
+        for (size_t i = 0; i < pash_min(count, MOST_ADVANCED); i++) {
+            struct pash_request *other = request_of(others[turn++ % count]);
+            if (other && other->advance)
+                (void)advance(other, &(int){PASH_NO_PEER});
+        }
         pash_wait_step(&waiter);
     }
     pash_wait_end(&waiter);
