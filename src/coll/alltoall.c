@@ -151,7 +151,8 @@ static bool alltoall_direct(struct pash_task *task)
     read_from_host(task);
     PASH_AWAIT(pash_transferred(task));
     PASH_AWAIT(heard_from(task, remote_count(task->group)));
-    PASH_AWAIT(pash_meet_on_host(task));
+    /* Nobody leaves while a source is being read. Two members know that from each other's block. */
+    PASH_AWAIT(task->group->pes.size > 2 ? pash_meet(task) : pash_meet_on_host(task));
     PASH_END;
 }
 
@@ -199,12 +200,13 @@ static bool alltoall_packed(struct pash_task *task)
     PASH_BEGIN(&task->outer);
     PASH_AWAIT(all_have_entered(task));
     pack(task);
-    PASH_AWAIT(pash_transferred(task));
-    send_packed(task);
     read_from_host(task);
     PASH_AWAIT(pash_transferred(task));
-    PASH_AWAIT(heard_from(task, task->group->hosts - 1));
+    /* Before sending, so that a message also says that this host's sources have been read. */
     PASH_AWAIT(pash_meet_on_host(task));
+    send_packed(task);
+    PASH_AWAIT(pash_transferred(task));
+    PASH_AWAIT(heard_from(task, task->group->hosts - 1));
     PASH_END;
 }
 

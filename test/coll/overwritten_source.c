@@ -14,9 +14,8 @@ enum kind {
     EXSCAN,
     FCOLLECT,
     GATHER,
-    /* These two only on one host. */
-    BROADCAST,
     ALLTOALL,
+    BROADCAST, /* only on one host */
     KINDS
 };
 

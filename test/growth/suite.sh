@@ -29,7 +29,7 @@ if full; then
     for pes in 2 1+1; do
         for setting in SHMEM_CHECK={0,1} SHMEM_DELAY=1; do
             for kind in teams queues contexts requests collectives regions spaces blocks; do
-                check "$kind at $pes PEs with $setting" scales -n $pes -t 600 $setting objects.c $kind
+                check "$kind at $pes PEs with $setting" scales -n $pes -t 600 "$setting" objects.c $kind
             done
         done
     done
