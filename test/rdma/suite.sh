@@ -45,7 +45,9 @@ over_verbs() {
     launch -t 600 --wdir="$directory" -n "$pes" SHMEM_STATS=1 "${settings[@]}" "${wrapper[@]}" "$directory/$1" "${@:2}"
     expect_status 0
     reject_stderr 'pashmina: .*(warning|error): '
-    expect_count $((pes)) 'network: provider=verbs;ofi_rxm domain=rxe0 ' "$STDERR"
+    # A program that initializes again reports again.
+    grep -o 'PE .* network: provider=verbs;ofi_rxm domain=rxe0 ' "$STDERR" | sort -u >carried
+    expect_count $((pes)) . carried
     expect_count $notes 'note: ulimit -l is 8192 KiB' "$STDERR"
     (($(packets) > before + 10)) || fail "the card sent nothing"
 }
