@@ -2,6 +2,7 @@
 
 #include "pmi/client.h"
 #include "util/error.h"
+#include "util/streams.h"
 #include "util/thread.h"
 
 #include <errno.h>
@@ -21,6 +22,11 @@ void pash_pmi_on_report(void (*report)(bool timed_out))
     atomic_store(&report_callback, report);
 }
 
+bool pash_pmi_is_supervised(void)
+{
+    return link_socket >= 0;
+}
+
 bool pash_link_send(enum pash_link_kind kind, int value)
 {
     const struct pash_link_message message = {(int32_t)kind, value};
@@ -36,10 +42,14 @@ static void *listen_to_supervisor(void *unused)
 
     while ((size = TEMP_FAILURE_RETRY(recv(link_socket, &message, sizeof message, 0))) > 0) {
         void (*const report)(bool) = atomic_load(&report_callback);
-        if (report)
+        if (message.kind == PASH_LINK_FLUSH) {
+            pash_flush_streams();
+            (void)pash_link_send(PASH_LINK_FLUSH, 0);
+        } else if (report) {
             report(message.value != 0);
-        else
+        } else {
             (void)pash_link_send(PASH_LINK_NO_REPORT, message.value);
+        }
     }
     if (size == 0 || errno == ECONNRESET)
         pash_pmi_launcher_lost();

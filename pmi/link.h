@@ -16,7 +16,8 @@ enum pash_link_kind {
     PASH_LINK_ABORT,     /* value: the job's status */
     PASH_LINK_NO_REPORT, /* answers PASH_LINK_REPORT, with the same value */
     /* To the PE. */
-    PASH_LINK_REPORT /* value: whether the job has timed out */
+    PASH_LINK_REPORT, /* value: whether the job has timed out */
+    PASH_LINK_FLUSH   /* the PE is about to be killed; it sends this back when it has flushed */
 };
 
 struct pash_link_message {

@@ -35,6 +35,9 @@ void pash_pmi_set_active(bool active);
  * (NULL removes it), oshrun says the little that it knows itself. */
 void pash_pmi_on_report(void (*report)(bool timed_out));
 
+/* Whether oshrun watches this PE. If so, it has every PE flush its streams before it kills any. */
+bool pash_pmi_is_supervised(void);
+
 /* Asks the launcher to end every process, with this as the job's status. The reason has been
  * printed. Any thread may call it, at any time; it returns, and the caller then exits. */
 void pash_pmi_abort(int status);

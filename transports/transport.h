@@ -29,6 +29,7 @@ struct pash_window {
     size_t offset;
     size_t size;
     bool messages_only;               /* sparse library memory: never register or pin it */
+    bool read_only;                   /* and messages_only */
     bool revocable;                   /* may be withdrawn while peers still use it */
     const struct pash_device *device; /* NULL for host memory */
 };

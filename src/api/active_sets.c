@@ -29,6 +29,7 @@ void pash_active_set_collective(const struct pash_active_set_arguments *set,
     struct pash_group *group = pash_active_set(&members, &psync);
     (void)pash_check_collective(call, group, false);
     pash_collective_run(group, call);
+    pash_allow_cancel();
 }
 
 #define SET_PARAMETERS int PE_start, int logPE_stride, int PE_size

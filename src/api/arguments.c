@@ -49,7 +49,7 @@ struct pash_address pash_checked_remote(const char *what, const volatile void *a
     struct pash_address resolved;
     if (PASH_UNLIKELY(!pash_resolve(address, bytes, &resolved)))
         fail_not_symmetric(what, address, bytes);
-    if (PASH_UNLIKELY(written && resolved.segment == PASH_SEGMENT_CONSTANT))
+    if (PASH_UNLIKELY(written && pash_segment_is_read_only(resolved.segment)))
         pash_fatal("%s %p is read-only; a variable that is written must not be const", what,
                    (const void *)address);
     return resolved;

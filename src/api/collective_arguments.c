@@ -59,7 +59,7 @@ static int find_elsewhere(const char *what, struct pash_buffer *buffer, size_t b
         return pash_resolve(buffer->local, 1, address) ? SHMEMX_ERR_RANGE : SHMEMX_ERR_INVALID;
     if (pash_segment_is_device(address->segment))
         return SHMEMX_ERR_UNSUPPORTED;
-    if ((written && address->segment == PASH_SEGMENT_CONSTANT) ||
+    if ((written && pash_segment_is_read_only(address->segment)) ||
         !pash_segment_covers(address->segment, members))
         return SHMEMX_ERR_INVALID;
     return 0;

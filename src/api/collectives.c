@@ -10,6 +10,7 @@ PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call)
     if (call->kind != PASH_SYNC && call->kind != PASH_BARRIER)
         (void)pash_check_collective(call, &team->group, false);
     pash_collective_run(pash_team_idle_group(team), call);
+    pash_allow_cancel();
     return 0;
 }
 

@@ -30,14 +30,18 @@ PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
         pash_fatal("this PE already holds the lock %p, or it did not start as 0; locks are not "
                    "re-entrant, so clear it first",
                    (void *)lock);
+    pash_locks_held++;
 }
 
 PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    if (pash_lock_try(checked_lock(lock), lock))
+    if (pash_lock_try(checked_lock(lock), lock)) {
+        pash_locks_held++;
         return 0;
+    }
     pash_poll();
+    pash_allow_cancel();
     return 1;
 }
 
@@ -47,4 +51,6 @@ PASH_ROUTINE(void, shmem_clear_lock, (volatile long *lock))
     if (!pash_lock_clear(checked_lock(lock), lock))
         pash_fatal("this PE does not hold the lock %p; only the PE that set a lock may clear it",
                    (void *)lock);
+    pash_locks_held -= pash_locks_held > 0; /* another thread may have set it */
+    pash_allow_cancel();
 }

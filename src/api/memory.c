@@ -86,6 +86,8 @@ static bool place(const struct request *request, size_t *offset)
     pash_heap_unlock();
     if (placed)
         PASH_DIAG(pash_diag_object(PASH_BLOCK, *offset));
+    else if (request->alignment <= PASH_HEAP_ALIGNMENT)
+        pash_heap_explain_full(request->size);
     return placed;
 }
 
@@ -109,26 +111,22 @@ static bool commit(const struct request *request, size_t offset, const struct pa
 {
     const size_t end = offset + request->size;
     const bool grows = !pash_heap_reaches(end);
-    uint64_t failed = request->alignment > PASH_HEAP_ALIGNMENT ||
-                      (uintptr_t)heap_base() % request->alignment ||
-                      (grows && !pash_heap_grow(end));
+    const bool failed = request->alignment > PASH_HEAP_ALIGNMENT ||
+                        (uintptr_t)heap_base() % request->alignment ||
+                        (grows && !pash_heap_grow(end));
+    /* The greatest names the lowest PE that failed. */
+    uint64_t failure = failed ? (uint64_t)(pash_job.npes - pash_job.pe) : 0;
 
     if (!failed)
         pash_heap_prepare(offset, request->size, request->zeroed);
     if (!failed && old && old->offset != offset)
         memcpy(heap_base() + offset, heap_base() + old->offset, old->size);
-    pash_team_agree(pash_team_world(), &failed, 1);
-    if (!failed && grows)
+    pash_team_agree(pash_team_world(), &failure, 1);
+    if (grows && failure)
+        pash_heap_not_grown(end, request->size, pash_job.npes - (int)failure);
+    else if (grows)
         pash_heap_grown(end);
-    return !failed;
-}
-
-static void *refuse(const struct request *request)
-{
-    pash_debug("no room for %zu bytes; %s", request->size,
-               pash_settings.symmetric_size.is_set ? "raise or unset SHMEM_SYMMETRIC_SIZE"
-                                                   : "some host has too little memory");
-    return NULL;
+    return !failure;
 }
 
 /* Usually one round: each PE readies the block first, and the comparison is the closing barrier. */
@@ -152,11 +150,11 @@ static void *allocate(struct request request)
         propose(&proposal, &request, SIZE_MAX);
     const bool unchanged = settle(&proposal, &request);
     if (!place(&request, &offset))
-        return refuse(&request);
+        return NULL;
     if ((ready && unchanged) || commit(&request, offset, NULL))
         return heap_base() + offset;
     release(offset);
-    return refuse(&request);
+    return NULL;
 }
 
 static struct pash_block checked_block(const void *ptr)
@@ -226,7 +224,7 @@ static void *reallocate(void *ptr, size_t size)
         if (moved)
             return heap_base() + offset;
     }
-    return refuse(&request);
+    return NULL;
 }
 
 static void *align(size_t alignment, size_t size)

@@ -15,6 +15,7 @@ static void submit(struct pash_ctx *ctx, struct pash_op *op, bool blocking)
         pash_post_and_wait(ctx, op);
     else
         pash_post(ctx, op);
+    pash_allow_cancel();
 }
 
 /* Sets the two ends of a put or get, the remote one reaching over `span` bytes. */

@@ -22,6 +22,7 @@ static void quiet(shmem_ctx_t handle)
     PASH_SCOPE();
     if (handle != SHMEM_CTX_INVALID)
         pash_quiet(usable_ctx(handle), PASH_EVERY_PE);
+    pash_allow_cancel();
 }
 
 static void pe_quiet(shmem_ctx_t handle, const int *target_pes, size_t npes)
@@ -35,6 +36,7 @@ static void pe_quiet(shmem_ctx_t handle, const int *target_pes, size_t npes)
     for (size_t i = 0; i < npes; i++)
         pash_quiet_start(ctx, pash_checked_pe(ctx, target_pes[i]), &completion);
     pash_wait_for(&completion);
+    pash_allow_cancel();
 }
 
 PASH_ROUTINE(void, shmem_fence, (void))

@@ -5,6 +5,8 @@
 #include "api/untyped.h"
 #include "coll/team.h"
 #include "config.h"
+#include "core/core_dump.h"
+#include "core/failure.h"
 #include "core/global_exit.h"
 #include "core/heap.h"
 #include "core/last_thread.h"
@@ -12,6 +14,7 @@
 #include "core/progress.h"
 #include "core/rma.h"
 #include "pmi/pmi.h"
+#include "util/cancellation.h"
 #include "util/settings.h"
 
 #include <errno.h>
@@ -20,6 +23,7 @@
 
 struct pash_direct pash_direct;
 _Atomic bool pash_threads_allowed;
+PASH_THREAD_LOCAL unsigned pash_locks_held;
 
 static pid_t starter;    /* the process that is the PE; 0 before the first init */
 static atomic_int depth; /* inits that no finalize has matched yet */
@@ -36,10 +40,8 @@ void pash_fail_uninitialized(void)
 {
     if (is_forked_child())
         pash_fatal("called in the child of a fork, which is not a PE; call it in the parent");
-    if (pash_global_exit_is_mine())
-        pash_global_exit_finish();
     if (pash_global_exit_begun())
-        pash_global_exit_stand_by();
+        pash_global_exit_join();
     /* The program never finalized, so its other threads are doing nothing wrong. */
     if (exiting_process && !is_exiting_thread)
         pash_thread_park();
@@ -58,6 +60,11 @@ static void set_initialized(bool initialized)
     pash_job.initialized = initialized;
 }
 
+static void close_library(void)
+{
+    set_initialized(false);
+}
+
 /* The child shares the PE's connection to the launcher, and must not end the job through it. */
 static void disown_child(void)
 {
@@ -69,6 +76,7 @@ static void note_exit_status(int status, void *unused)
 {
     (void)unused;
     exit_status = status & 0xff;
+    pash_global_exit_note_handlers();
 }
 
 /* Handlers run newest first, and thread destructors before them all. So this lets an exit by the
@@ -97,7 +105,9 @@ static void start_once(void)
     pash_settings_load();
     pash_helper_threads_begin();
     pash_diag_prepare();
+    pash_core_dump_start();
     pash_job_start((uintptr_t)SHMEM_TEAM_WORLD);
+    pash_global_exit_start(close_library);
     pash_teams_start();
     pash_diag_start();
     pash_helper_threads_end();
@@ -112,7 +122,8 @@ static void start_once(void)
 
 static void initialize(void)
 {
-    if (is_forked_child())
+    PASH_UNCANCELLABLE();
+    if (is_forked_child() || pash_global_exit_begun())
         pash_fail_uninitialized();
     if (depth++ > 0)
         return;
@@ -130,6 +141,7 @@ static void initialize(void)
 
 static void finalize_last(bool exiting)
 {
+    PASH_UNCANCELLABLE();
     pash_teams_drain();
     pash_extensions_disconnect(exiting);
     pash_leave(exiting);
@@ -158,12 +170,9 @@ __attribute__((destructor(101))) static void end_process(void)
     if (!starter || is_forked_child())
         return;
     pash_thread = (struct pash_thread){"exit", NULL};
+    pash_global_exit_note_destructor();
     if (pash_global_exit_begun()) {
-        if (!pash_global_exit_is_mine())
-            pash_global_exit_stand_by();
-        if (pash_transport)
-            pash_progress_stop();
-        pash_pmi_finalize();
+        pash_global_exit_conclude();
         return;
     }
     if (pash_job.initialized) {
@@ -174,9 +183,8 @@ __attribute__((destructor(101))) static void end_process(void)
             pash_note("exited with status %d before shmem_finalize, which ends the job",
                       exit_status);
             pash_messages_mute();
-            if (pash_transport)
-                pash_progress_stop();
-            pash_pmi_abort(exit_status);
+            pash_failure_end_job(exit_status);
+            pash_progress_stop();
             return;
         }
         is_exiting_thread = true;
@@ -238,7 +246,7 @@ PASH_ROUTINE(void, shmem_finalize, (void))
     if (is_forked_child() || pash_global_exit_is_mine() || exit_status != 0)
         return;
     if (pash_global_exit_begun())
-        pash_global_exit_stand_by();
+        pash_global_exit_join();
     /* Programs often finalize both in main and in an exit handler. */
     if (!pash_job.initialized && starter && !exiting_process) {
         if (pash_job.pe == 0)
@@ -259,11 +267,7 @@ PASH_ROUTINE(void, shmem_global_exit, (int status))
 {
     PASH_NAME_CALL();
     /* Outside the job's life there is nobody to tell but the launcher, which sees the status. */
-    if (pash_job.initialized) {
+    if (pash_job.initialized || (pash_global_exit_begun() && !is_forked_child()))
         pash_global_exit(status);
-        set_initialized(false);
-    } else if (pash_global_exit_begun() && !is_forked_child()) {
-        pash_fail_uninitialized();
-    }
     exit(status);
 }

@@ -107,6 +107,7 @@ static bool keep_looking(const struct pash_watch *watch, struct pash_waiter *wai
 {
     waiter->explain = explain;
     waiter->subject = watch;
+    pash_wait_allow_cancel(waiter);
     if (blocking)
         pash_wait_step(waiter);
     else

@@ -199,9 +199,16 @@ static bool serve_all(void)
             unlist_if_empty(queue);
         } else if (atomic_exchange_explicit(&queue->attended, false, memory_order_relaxed)) {
             pash_service_nudge();
+        } else if (is_stuck(queue) || !try_hold(queue)) {
+            busy = true;
         } else {
-            advance(queue);
-            busy = busy || first_of(queue);
+            /* A step may wait for the network. The hold keeps the queue from being released. */
+            (void)pthread_mutex_unlock(&listing);
+            run_held(queue, 0);
+            (void)pthread_mutex_lock(&listing);
+            next = queue->listed ? LIST_NEXT(queue, listing) : NULL;
+            busy = busy || first_of(queue) || !queue->listed;
+            let_go(queue);
         }
     }
     (void)pthread_mutex_unlock(&listing);
@@ -338,7 +345,7 @@ static void free_entries(struct pash_queued *entry)
 void pash_queue_release(struct pash_queue *queue)
 {
     (void)pthread_mutex_lock(&listing);
-    if (queue->listed)
+    if (atomic_exchange(&queue->listed, false))
         LIST_REMOVE(queue, listing);
     (void)pthread_mutex_unlock(&listing);
     hold(queue);

@@ -19,8 +19,10 @@ struct pash_control {
     /* shmem_global_exit: see global_exit.c. */
     _Alignas(PASH_CACHE_LINE) _Atomic uint64_t exit_claim; /* on PE 0 */
     _Atomic uint64_t exit_order;
-    _Atomic uint64_t flushed;
-    _Atomic uint64_t flushed_hosts; /* on the PE that gave the order */
+    _Atomic uint64_t exit_stage;
+    _Atomic uint64_t hosts_heard, hosts_done; /* on the PE that gave the order */
+
+    _Atomic uint64_t flush_order; /* see failure.c */
 
     struct pash_copy_offer copy_offer;
     struct pash_mailbox mailbox;

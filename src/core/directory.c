@@ -142,7 +142,10 @@ static void read_cards(struct pash_directory *directory)
             card.leader == pe ? directory->hosts++ : directory->peers[card.leader].host;
         if (pe == 0)
             directory->job_token = card.nonce;
-        directory->peers[pe] = (struct pash_peer){host, card.local_rank, card.image};
+        directory->peers[pe] =
+            (struct pash_peer){host, card.local_rank, card.image, card.constants};
+        if (card.heap_limit < directory->heap_limit)
+            directory->most_limited = pe;
         directory->heap_limit = pash_min(directory->heap_limit, card.heap_limit);
         directory->one_image &= card.image == directory->peers[0].image;
         contacts_in(directory)[pe] = card.contact;
@@ -184,6 +187,10 @@ const struct pash_directory *pash_directory_open(int descriptor)
     pash_job.crowded = pash_job.pes_per_core > 1;
     pash_job.any_crowded = directory->any_crowded;
     pash_job.one_image = directory->one_image;
+    pash_job.same_constants = true;
+    for (const struct pash_peer *own = &directory->peers[pash_job.pe], *peer = directory->peers;
+         peer < directory->peers + pash_job.npes; peer++)
+        pash_job.same_constants &= peer->image != own->image || peer->constants == own->constants;
     return directory;
 }
 

@@ -22,6 +22,7 @@ struct pash_card {
     uint64_t agreement; /* of the library's version and the settings that must not differ */
     uint64_t nonce;     /* names a leader's socket; PE 0's is the job's token */
     uint64_t image;
+    uint64_t constants;
     uint64_t heap_limit;
     uint64_t machine; /* hosts may be containers that share one machine's cores */
     int leader;
@@ -34,6 +35,7 @@ struct pash_directory {
     uint64_t job_token;
     _Atomic uint32_t exchanges; /* whose addresses the leader has filled in */
     size_t heap_limit;
+    int most_limited; /* the PE whose limit that is */
     int hosts;
     struct pash_seating seating;
     bool any_crowded;

@@ -11,8 +11,7 @@ struct pash_data_range {
 };
 
 struct pash_executable {
-    uint64_t identity; /* the same for every process that runs it */
-    char *base;
+    char *base, *end;
     size_t writable_count;
     struct pash_data_range writable[PASH_STATIC_SEGMENTS];
     bool links_library; /* the library was loaded before any of the executable's code ran */
@@ -20,7 +19,15 @@ struct pash_executable {
 
 void pash_executable_describe(struct pash_executable *executable);
 
-/* Whether the whole range is read-only data of the executable. */
+/* `layout` is equal for executables whose variables lie in the same places, and `constants` for
+ * those of them whose unrelocated read-only data is the same. */
+void pash_executable_identify(uint64_t *layout, uint64_t *constants);
+
+bool pash_executable_holds(const void *address);
+
+/* Whether the whole range is read-only data of the executable: as its file has it, or as the loader
+ * has written it. */
 bool pash_executable_is_constant(const volatile void *address, size_t bytes);
+bool pash_executable_is_relocated(const volatile void *address, size_t bytes);
 
 #endif

@@ -1,169 +1,325 @@
-/* The first caller to claim a word on PE 0 orders each host's leader, which orders its neighbours
- * and reports back when they have flushed. Only then may a non-zero status reach the launcher,
- * which kills whatever is left. */
+/* The first PE to claim a word on PE 0 orders each host's leader, which orders its neighbours. Each
+ * PE runs its exit handlers, and the leaders report twice: when all have heard, and when all are
+ * done. Only then may a non-zero status reach the launcher, which kills whatever is left.
+ *
+ * The service thread does all that needs the network, since the caller may be a signal handler that
+ * has interrupted the network. The launcher then ends the job. */
 #include "core/global_exit.h"
 
 #include "core/control.h"
+#include "core/executable.h"
 #include "core/job.h"
+#include "core/progress.h"
 #include "core/rma.h"
 #include "core/service.h"
-#include "core/wait.h"
 #include "pmi/pmi.h"
+#include "util/cancellation.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/streams.h"
 #include "util/thread.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-/* A PE that is stopped, or stuck in a write, must not keep the job alive. */
-#define PATIENCE (2 * PASH_SECOND)
+/* Neither a PE that is stopped nor a handler that hangs may keep the job alive. */
+#define TIME_TO_HEAR (2 * PASH_SECOND)
+#define TIME_FOR_OTHERS (10 * PASH_SECOND)
+#define TIME_FOR_CALLER (30 * PASH_SECOND)
+/* The initializing thread is left this long to come to the library, then interrupted where that is
+ * safe, then anywhere. If it blocks the signal, another thread exits. */
+#define TIME_TO_COME (20 * PASH_MILLISECOND)
+#define TIME_TO_BE_SAFE (200 * PASH_MILLISECOND)
+#define TIME_TO_ANSWER (500 * PASH_MILLISECOND)
+#define INTERRUPT (SIGRTMAX - 1) /* valgrind keeps the last */
 
-/* Nor must an exit handler that waits for a thread that waits for the others. */
-#define HANDLERS_PATIENCE (30 * PASH_SECOND)
+enum stage { RUNNING, HEARD, DONE };
 
-static atomic_bool begun;
-static atomic_bool others_flushed;
-static pthread_t caller;
-static int exit_status;
-static _Atomic uint64_t give_up_at; /* 0: never. Setting it publishes exit_status. */
+static struct {
+    void (*close_library)(void);
+    pid_t initializer;
+    _Atomic pid_t exiter; /* the thread that runs the exit handlers */
+    _Atomic int status;
+    atomic_bool begun;
+    atomic_bool requested;
+    atomic_bool in_destructor;
+    atomic_bool anywhere;        /* the interrupt need not find a safe place */
+    atomic_bool may_go;          /* nothing remains to be reported */
+    _Atomic uint64_t give_up_at; /* 0: never */
+} ending;
 
-/* Unlike fflush(NULL), fcloseall does not wait for a thread that is blocked reading a stream. The
- * lock is kept, so that nothing is half printed. */
-static void flush_streams(void)
+static bool is_origin(void)
 {
-    flockfile(stdout);
-    (void)fflush(stdout);
-    (void)fcloseall();
+    return pash_own_control()->exit_order == (uint64_t)pash_job.pe + 1;
 }
 
-static bool neighbours_have_flushed(void)
+static bool become_exiter(void)
+{
+    pid_t earlier = 0;
+    return atomic_compare_exchange_strong(&ending.exiter, &earlier, gettid());
+}
+
+/* The C library goes on with the remaining handlers if one of them calls exit again. */
+static _Noreturn void run_handlers(void)
+{
+    (void)pash_cancellation_defer();
+    if (ending.in_destructor)
+        pash_global_exit_conclude();
+    exit(ending.status);
+}
+
+static _Noreturn void skip_handlers(void)
+{
+    pash_global_exit_conclude();
+    _exit(ending.status);
+}
+
+static void on_interrupt(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    /* Elsewhere it may hold a lock that the handlers need, such as malloc's. */
+    if ((ending.anywhere || pash_executable_holds(pash_interrupted_at(context))) && become_exiter())
+        run_handlers();
+}
+
+/* The program did not choose to exit here, so what goes wrong must not become the job's status. */
+static void on_crash(int number)
+{
+    (void)number;
+    if (pash_global_exit_is_mine())
+        skip_handlers();
+    pash_thread_park();
+}
+
+static void take_signals(void)
+{
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    const struct sigaction interrupt = {.sa_sigaction = on_interrupt,
+                                        .sa_flags = SA_SIGINFO | SA_RESTART};
+    /* None of these can fail. */
+    (void)sigaction(INTERRUPT, &interrupt, NULL);
+    for (size_t i = 0; i < PASH_COUNT(crashes); i++)
+        (void)signal(crashes[i], on_crash);
+}
+
+static void *exit_for_initializer(void *unused)
+{
+    if (become_exiter())
+        run_handlers();
+    return unused;
+}
+
+static void find_exiter(uint64_t waited)
+{
+    static bool has_deputy;
+
+    if (ending.exiter || has_deputy || waited < TIME_TO_COME)
+        return;
+    /* A sleeper must not return from the interrupt, or its sleep would end early. */
+    if (waited > TIME_TO_BE_SAFE || pash_thread_is_asleep(ending.initializer))
+        ending.anywhere = true;
+    has_deputy = waited > TIME_TO_ANSWER || tgkill(getpid(), ending.initializer, INTERRUPT) != 0;
+    if (has_deputy)
+        (void)pthread_detach(pash_thread_start("pash-exit", exit_for_initializer, NULL));
+}
+
+static void give_order(void)
+{
+    const uint64_t order = (uint64_t)pash_job.pe + 1;
+
+    if (pash_fetch_word(0, PASH_CONTROL_WORD(exit_claim), PASH_AMO_COMPARE_SWAP, order, 0) == 0)
+        pash_service_tell_leaders(PASH_CONTROL_WORD(exit_order), order);
+}
+
+static void hear_order(uint64_t order)
+{
+    pash_messages_mute();
+    if (pash_job.local_rank == 0)
+        pash_service_tell_neighbours(PASH_CONTROL_WORD(exit_order), order);
+    if (is_origin()) {
+        pash_own_control()->exit_stage = DONE;
+        return;
+    }
+    take_signals();
+    ending.status = 0;
+    ending.give_up_at = pash_now() + TIME_FOR_OTHERS;
+    ending.begun = true;
+    ending.close_library();
+    pash_own_control()->exit_stage = HEARD;
+}
+
+static bool host_has_reached(uint64_t stage)
 {
     for (int i = 0; i < pash_job.local_count; i++)
-        if (!pash_control_of(pash_job.local_pes[i])->flushed)
+        if (pash_control_of(pash_job.local_pes[i])->exit_stage < stage)
             return false;
     return true;
-}
-
-static void order_neighbours(uint64_t order)
-{
-    for (int i = 1; i < pash_job.local_count; i++) {
-        pash_control_of(pash_job.local_pes[i])->exit_order = order;
-        pash_service_wake(pash_job.local_pes[i]);
-    }
 }
 
 /* Returns whether the leader's part is over. */
 static bool report_host(int origin)
 {
     static struct pash_completion delivered;
+    static uint64_t reported = RUNNING;
     static uint64_t reported_at;
 
-    if (!reported_at) {
-        if (!neighbours_have_flushed())
-            return false;
-        reported_at = pash_now();
-        pash_notify(pash_internal_ctx, origin, PASH_CONTROL_WORD(flushed_hosts), PASH_AMO_ADD, 1);
+    while (reported < DONE && host_has_reached(reported + 1)) {
+        pash_notify(pash_internal_ctx, origin,
+                    ++reported == HEARD ? PASH_CONTROL_WORD(hosts_heard)
+                                        : PASH_CONTROL_WORD(hosts_done),
+                    PASH_AMO_ADD, 1);
         pash_quiet_start(pash_internal_ctx, origin, &delivered);
+        reported_at = pash_now();
     }
     /* The origin may exit before it acknowledges. */
-    return pash_completion_done(&delivered) || pash_now() - reported_at > PATIENCE / 10;
+    return reported == DONE &&
+           (pash_completion_done(&delivered) || pash_now() - reported_at > TIME_TO_HEAR / 10);
+}
+
+static _Noreturn void give_up(void)
+{
+    pash_flush_stdout();
+    (void)fcloseall(); /* as in pash_flush_streams, which might hang */
+    if (pash_own_control()->exit_order && !is_origin())
+        pash_pmi_finalize();
+    else
+        pash_pmi_abort(ending.status);
+    _exit(ending.status);
 }
 
 static bool obey(void)
 {
-    static bool told;
-    struct pash_control *control = pash_own_control();
-    const uint64_t order = control->exit_order;
-    const uint64_t deadline = give_up_at;
+    static uint64_t heard_at;
+    const uint64_t order = pash_own_control()->exit_order;
+    const uint64_t deadline = ending.give_up_at;
 
-    if (deadline && pash_now() > deadline) {
-        if (others_flushed && ftrylockfile(stdout) == 0)
-            flush_streams();
-        pash_pmi_abort(exit_status);
-        _exit(exit_status);
-    }
+    if (deadline && pash_now() > deadline)
+        give_up();
+    if (!order && atomic_exchange(&ending.requested, false))
+        give_order();
     if (!order)
-        return false;
-
-    const int origin = (int)(order - 1);
-    if (!told) {
-        told = true;
-        pash_messages_mute();
-        if (pash_job.local_rank == 0)
-            order_neighbours(order);
-        if (origin != pash_job.pe)
-            flush_streams();
-        control->flushed = true;
+        return ending.begun;
+    if (!heard_at) {
+        heard_at = pash_now();
+        hear_order(order);
     }
-    if (pash_job.local_rank == 0 && !report_host(origin))
-        return true;
-    if (origin == pash_job.pe)
-        return false;
-    pash_pmi_finalize();
-    _exit(0);
+    find_exiter(pash_now() - heard_at);
+    if (!ending.may_go)
+        ending.may_go = pash_job.local_rank > 0 || report_host((int)(order - 1));
+    return !ending.may_go || !ending.exiter;
 }
 
-void pash_global_exit_start(void)
+void pash_global_exit_start(void (*close_library)(void))
 {
+    ending.close_library = close_library;
+    ending.initializer = gettid();
     pash_service_add(obey);
+}
+
+/* False if the time ran out. */
+static bool await_hosts(const _Atomic uint64_t *count, uint64_t patience)
+{
+    const struct pash_control *control = pash_own_control();
+
+    for (const uint64_t began = pash_now(); *count < (uint64_t)pash_job.hosts;) {
+        if (control->exit_stage != RUNNING && !is_origin())
+            run_handlers();
+        if (pash_now() - began > patience)
+            return false;
+        pash_sleep(PASH_MILLISECOND / 4);
+    }
+    return true;
 }
 
 void pash_global_exit(int status)
 {
-    static atomic_bool claimed;
-    const uint64_t order = (uint64_t)pash_job.pe + 1;
+    const struct pash_control *control = pash_own_control();
 
-    if (atomic_exchange(&claimed, true))
-        pash_thread_park();
-    caller = pthread_self();
-    exit_status = status;
-    begun = true;
-    give_up_at = pash_now() + PATIENCE;
+    (void)pash_cancellation_defer();
+    if (atomic_exchange(&ending.begun, true))
+        pash_global_exit_join();
+    ending.exiter = gettid();
+    ending.status = status;
+    ending.give_up_at = pash_now() + TIME_TO_HEAR + TIME_FOR_OTHERS + TIME_TO_HEAR;
+    ending.requested = true;
+    ending.close_library();
     pash_messages_mute();
-    (void)fflush(stdout);
+    pash_service_wake(pash_job.pe);
+    pash_flush_stdout();
 
-    if (pash_fetch_word(0, PASH_CONTROL_WORD(exit_claim), PASH_AMO_COMPARE_SWAP, order, 0) != 0)
-        pash_thread_park();
-    for (int host = 0; host < pash_job.hosts; host++)
-        if (host != pash_job.host)
-            pash_notify(pash_internal_ctx, pash_job.host_leaders[host],
-                        PASH_CONTROL_WORD(exit_order), PASH_AMO_SET, order);
-    pash_control_of(pash_job.local_pes[0])->exit_order = order;
-    pash_service_wake(pash_job.local_pes[0]);
-    /* Now, in case we never get as far as exit. */
-    (void)fflush(NULL);
-
-    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
-    while (pash_own_control()->flushed_hosts < (uint64_t)pash_job.hosts)
-        pash_wait_step(&waiter);
-    pash_wait_end(&waiter);
-    give_up_at = pash_now() + HANDLERS_PATIENCE;
-    others_flushed = true;
+    if (!await_hosts(&control->hosts_heard, TIME_TO_HEAR) ||
+        !await_hosts(&control->hosts_done, TIME_FOR_OTHERS)) {
+        pash_pmi_abort(status);
+        ending.may_go = true;
+    }
+    ending.give_up_at = pash_now() + TIME_FOR_CALLER;
+    run_handlers();
 }
 
 bool pash_global_exit_begun(void)
 {
-    return begun;
+    return ending.begun;
 }
 
 bool pash_global_exit_is_mine(void)
 {
-    return begun && pthread_equal(caller, pthread_self());
+    return ending.begun && ending.exiter == gettid();
 }
 
-void pash_global_exit_stand_by(void)
+/* A handler may be waiting for this thread to end, in which case it runs the remaining ones. */
+static _Noreturn void stand_by(void)
 {
-    while (!others_flushed)
-        pash_sleep(PASH_MILLISECOND);
-    /* The caller's exit handlers may be waiting for this thread. */
-    pash_sleep(PATIENCE / 4);
-    pash_global_exit_finish();
+    for (int asleep = 0; asleep < 5;) {
+        const struct pash_control *control = pash_own_control();
+        const bool in_handlers =
+            control->exit_stage == HEARD || control->hosts_done == (uint64_t)pash_job.hosts;
+        pash_sleep(100 * PASH_MILLISECOND);
+        asleep = in_handlers && pash_thread_is_asleep(ending.exiter) ? asleep + 1 : 0;
+    }
+    ending.exiter = gettid();
+    run_handlers();
 }
 
-void pash_global_exit_finish(void)
+void pash_global_exit_join(void)
 {
-    flush_streams();
+    if (pash_global_exit_is_mine() || (gettid() == ending.initializer && become_exiter()))
+        run_handlers();
+    stand_by();
+}
+
+void pash_global_exit_heed(void)
+{
+    if (ending.begun && !pash_is_helper_thread)
+        pash_global_exit_join();
+}
+
+void pash_global_exit_note_handlers(void)
+{
+    (void)become_exiter();
+}
+
+void pash_global_exit_note_destructor(void)
+{
+    ending.in_destructor = true;
+}
+
+void pash_global_exit_conclude(void)
+{
+    if (!pash_global_exit_is_mine())
+        stand_by();
+    /* Their own destructors may come too late. A thread that was interrupted in a Fortran read
+     * would wait for itself. */
+    if (ending.anywhere)
+        (void)fcloseall();
+    else
+        pash_flush_streams();
+    while (pash_own_control()->exit_stage == RUNNING && !ending.may_go)
+        pash_sleep(PASH_MILLISECOND / 4);
+    pash_own_control()->exit_stage = DONE;
+    while (!ending.may_go)
+        pash_sleep(PASH_MILLISECOND / 4);
+    pash_progress_stop();
     pash_pmi_finalize();
-    _exit(exit_status);
 }

@@ -1,6 +1,7 @@
 #include "core/gpu.h"
 
 #include "core/parts.h"
+#include "util/cancellation.h"
 #include "util/error.h"
 
 #include <dlfcn.h>
@@ -221,6 +222,7 @@ static int add_gpu(int ordinal, struct pash_gpu **added)
 
 int pash_gpu_open(int ordinal, struct pash_gpu **gpu)
 {
+    PASH_UNCANCELLABLE();
     if (!find_driver())
         return ENODEV;
     (void)pthread_mutex_lock(&lock);
@@ -238,6 +240,7 @@ int pash_gpu_open(int ordinal, struct pash_gpu **gpu)
 
 void pash_gpu_close(struct pash_gpu *gpu)
 {
+    PASH_UNCANCELLABLE();
     (void)pthread_mutex_lock(&lock);
     if (--gpu->users == 0) {
         struct pash_gpu **link = &open_gpus;

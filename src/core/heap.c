@@ -1,5 +1,6 @@
 #include "core/heap.h"
 
+#include "core/address_space.h"
 #include "core/job.h"
 #include "core/memory_file.h"
 #include "core/progress.h"
@@ -10,9 +11,9 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #ifndef MADV_COLLAPSE
@@ -24,7 +25,7 @@
 #endif
 
 #define FIRST_CHUNK (4 * PASH_MIB)
-/* The host is asked for its free memory again whenever use has grown by this much. */
+/* The host is asked for its free memory again whenever use has grown by a 64th, or this. */
 #define UNASKED_GROWTH (16 * PASH_MIB)
 #define LARGE_BLOCK (512 * PASH_KIB)
 
@@ -37,6 +38,10 @@ static size_t granted;     /* every host had memory for this much; the same on e
 static size_t used_to;     /* no block has reached beyond this, so the rest is still zeros */
 static size_t huge_to;     /* huge pages have been considered up to here */
 static size_t huge_budget; /* bytes that may yet be committed for the sake of huge pages */
+static bool is_sparse;     /* see address_space.h */
+static int most_limited;   /* the PE that set the job's limit */
+static const char *limited_by;
+static char growth_problem[200];
 
 /* Whether every PE of this host can be mapped with such a heap. */
 static bool fits_address_space(size_t limit, size_t share_of_room)
@@ -51,45 +56,50 @@ static bool fits_address_space(size_t limit, size_t share_of_room)
 
 static size_t choose_limit(size_t host_capacity)
 {
+    const size_t sharers = (size_t)pash_job.local_count;
+
     if (pash_settings.symmetric_size.is_set) {
         const size_t size = pash_settings.symmetric_size.value;
         if (!fits_address_space(size, 1))
             pash_fatal("SHMEM_SYMMETRIC_SIZE is %zu bytes, too much address space for the %d PEs "
                        "of this host; lower or unset it, or raise ulimit -v",
                        size, pash_job.local_count);
+        limited_by = "SHMEM_SYMMETRIC_SIZE; raise or unset that";
         return pash_round_up(pash_max(size, 1), (size_t)getpagesize());
     }
-    /* Half of the address space is left to the program. */
     const size_t file_room = pash_file_size_limit() - pash_min(file_offset, pash_file_size_limit());
-    size_t limit = pash_min(host_capacity / (size_t)pash_job.local_count, file_room);
-    while (limit > FIRST_CHUNK && !fits_address_space(limit, 2))
-        limit /= 2;
+    size_t limit = pash_min(host_capacity / sharers, file_room);
+    limited_by = limit == file_room ? "ulimit -f, which covers shared memory; raise that"
+                                    : "this PE's share of the memory of its host or control group; "
+                                      "run fewer PEs on each host";
+    is_sparse = pash_room_choose_sparse((limit + file_offset) * sharers);
+    /* Half of the address space is left to the program. */
+    for (; !is_sparse && limit > FIRST_CHUNK && !fits_address_space(limit, 2); limit /= 2)
+        limited_by = "the address space; raise ulimit -v, or set SHMEM_SYMMETRIC_SIZE";
     return pash_max(limit - limit % PASH_HUGE_PAGE, FIRST_CHUNK);
 }
 
+static size_t grant_to_reach(size_t end)
+{
+    const size_t wanted = pash_round_up(end + pash_min(end / 64, UNASKED_GROWTH), PASH_HUGE_PAGE);
+    return pash_min(pash_max(wanted, FIRST_CHUNK), blocks.capacity);
+}
+
+/* Doubling keeps the network's windows few, but would waste a limited address space. */
 static size_t size_to_reach(size_t end)
 {
-    if (end <= heap->size)
+    const size_t needed = grant_to_reach(end);
+    if (needed <= heap->size)
         return heap->size;
-    const size_t doubled = pash_max(2 * heap->size, FIRST_CHUNK);
-    return pash_min(pash_max(doubled, pash_round_up(end, PASH_HUGE_PAGE)), blocks.capacity);
+    return is_sparse ? needed : pash_min(pash_max(2 * heap->size, needed), blocks.capacity);
 }
 
-/* Reserved pages stay inaccessible until needed: a stray store faults, and tools that scan or lock
- * all readable memory do not fill them. */
-static int open_view(char *view, size_t from, size_t to)
+/* Once it is accessible. */
+static int offer_own(size_t size)
 {
-    return mprotect(view + from, to - from, PROT_READ | PROT_WRITE) == 0 ? 0 : errno;
-}
-
-static int open_own(size_t size)
-{
-    int error = open_view(heap->base, opened, size);
-    if (!error && pash_transport)
-        error = pash_transport->expose(&(struct pash_window){.segment = PASH_SEGMENT_HEAP,
-                                                             .base = heap->base,
-                                                             .offset = opened,
-                                                             .size = size - opened});
+    const struct pash_window window = {
+        .segment = PASH_SEGMENT_HEAP, .base = heap->base, .offset = opened, .size = size - opened};
+    const int error = pash_transport ? pash_transport->expose(&window) : 0;
     if (error)
         return error;
     (void)madvise(heap->base + opened, size - opened, MADV_DODUMP);
@@ -98,12 +108,20 @@ static int open_own(size_t size)
     return 0;
 }
 
+static int open_own(size_t size)
+{
+    int error = pash_room_open(heap->base, opened, size);
+    if (!error && (error = offer_own(size)))
+        pash_room_give_back(heap->base, opened, size);
+    return error;
+}
+
 static int open_neighbours(size_t size)
 {
     int error = 0;
     for (int i = 0; i < pash_job.local_count && !error; i++)
         if (i != pash_job.local_rank)
-            error = open_view(heap->views[pash_job.local_pes[i]], heap->size, size);
+            error = pash_room_open(heap->views[pash_job.local_pes[i]], heap->size, size);
     return error;
 }
 
@@ -117,18 +135,22 @@ size_t pash_heap_reserve(size_t offset)
     int error = pash_memory_file_resize(offset + limit);
     if (error)
         pash_fatal_errno("make the shared memory for the symmetric heap", error);
-    heap->base =
-        pash_map_aligned(pash_memory_file(), offset, limit, PASH_HEAP_ALIGNMENT, PROT_NONE);
+    heap->base = pash_room_take(limit, PASH_HEAP_ALIGNMENT);
     if (!heap->base) /* under a tight ulimit -v; larger alignments may then fail */
-        heap->base = pash_map_aligned(pash_memory_file(), offset, limit, PASH_HUGE_PAGE, PROT_NONE);
-    error = heap->base ? open_own(pash_min(limit, FIRST_CHUNK)) : errno;
+        heap->base = pash_room_take(limit, PASH_HUGE_PAGE);
+    const size_t first = pash_min(limit, FIRST_CHUNK);
+    error =
+        heap->base ? pash_room_map(heap->base, limit, first, pash_memory_file(), offset) : errno;
+    if (!error)
+        error = offer_own(first);
     if (error)
         pash_fatal_errno("map the symmetric heap", error);
     return limit;
 }
 
-size_t pash_heap_start(size_t limit)
+size_t pash_heap_start(size_t limit, int set_by)
 {
+    most_limited = set_by;
     pash_extents_init(&blocks, limit);
     granted = size_to_reach(1);
     heap->size = granted;
@@ -158,8 +180,10 @@ bool pash_heap_grow(size_t end)
     /* The kernel promises a memfd nothing: unasked, it would kill some PE on touching the pages. */
     const size_t share = pash_memory_limits("").available / (size_t)pash_job.local_count;
     if (end - granted > share) {
-        pash_debug("the heap cannot grow by %zu bytes: this host has %zu left for each PE",
-                   end - granted, share);
+        (void)snprintf(growth_problem, sizeof growth_problem,
+                       "this host or control group has only %zu bytes of memory left for each PE; "
+                       "free some, or run fewer PEs on it",
+                       share);
         return false;
     }
     const size_t size = size_to_reach(end);
@@ -167,14 +191,44 @@ bool pash_heap_grow(size_t end)
     if (!error && size > opened)
         error = open_own(size);
     if (error)
-        pash_warn("the heap cannot grow to %zu bytes: %s; raise ulimit -v", size, strerror(error));
+        (void)snprintf(growth_problem, sizeof growth_problem,
+                       "mapping a heap of %zu bytes for each of this host's %d PEs failed (%s); "
+                       "raise ulimit -v",
+                       size, pash_job.local_count, strerror(error));
     return !error;
 }
 
 void pash_heap_grown(size_t end)
 {
     heap->size = size_to_reach(end);
-    granted = pash_min(heap->size, end + UNASKED_GROWTH);
+    granted = grant_to_reach(end);
+}
+
+/* A program may probe for the largest block, so only the first refusal is explained. */
+static bool is_first_refusal(void)
+{
+    static bool has_refused;
+    const bool is_first = !has_refused;
+    has_refused = true;
+    return is_first || pash_settings.debug;
+}
+
+void pash_heap_not_grown(size_t end, size_t bytes, int failed_pe)
+{
+    for (int i = 0; i < pash_job.local_count; i++)
+        if (i != pash_job.local_rank)
+            pash_room_give_back(heap->views[pash_job.local_pes[i]], heap->size, size_to_reach(end));
+    if (is_first_refusal() && failed_pe == pash_job.pe && growth_problem[0])
+        pash_note("no room for %zu bytes: %s", bytes, growth_problem);
+    growth_problem[0] = '\0';
+}
+
+void pash_heap_explain_full(size_t bytes)
+{
+    /* No limit is to blame for a size that no machine has. */
+    if (bytes < (size_t)1 << 48 && is_first_refusal() && most_limited == pash_job.pe)
+        pash_note("no room for %zu bytes: the heap is limited to %zu by %s", bytes, blocks.capacity,
+                  limited_by);
 }
 
 /* Collapsing works even where the kernel would not choose huge pages for shared memory, provided
@@ -228,7 +282,6 @@ void pash_heap_clear(void)
 
 void pash_heap_reopen(void)
 {
-    const int error = open_view(heap->base, 0, opened);
-    if (error)
-        pash_fatal_errno("map the symmetric heap", error);
+    if (mprotect(heap->base, opened, PROT_READ | PROT_WRITE) != 0)
+        pash_fatal_errno("map the symmetric heap", errno);
 }

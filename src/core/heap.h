@@ -1,4 +1,4 @@
-/* One PE's side of the symmetric heap. Address space is reserved at start-up and opened in doubling
+/* One PE's side of the symmetric heap. Its room is set aside at start-up and opened in
  * chunks; the API layer makes the PEs agree on each step. */
 #ifndef PASH_CORE_HEAP_H
 #define PASH_CORE_HEAP_H
@@ -12,7 +12,7 @@
 size_t pash_heap_reserve(size_t offset);
 /* Takes the least of all PEs' limits. Returns how much of each neighbour's heap to open at first.
  */
-size_t pash_heap_start(size_t limit);
+size_t pash_heap_start(size_t limit, int set_by);
 
 /* Only the thread in an allocation routine changes the blocks. Other threads look at them only
  * under SHMEM_CHECK, so the lock is real only then. */
@@ -25,6 +25,11 @@ bool pash_heap_reaches(size_t end);
  * pash_heap_grown. */
 bool pash_heap_grow(size_t end);
 void pash_heap_grown(size_t end);
+/* Or else this, with the size of the block and the lowest PE that could not. */
+void pash_heap_not_grown(size_t end, size_t bytes, int failed_pe);
+
+/* Collective: has one PE name the limit that a block would pass. */
+void pash_heap_explain_full(size_t bytes);
 
 /* Readies a new block's pages, and clears it if asked. */
 void pash_heap_prepare(size_t offset, size_t size, bool zeroed);

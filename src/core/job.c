@@ -1,8 +1,9 @@
 #include "core/job.h"
 
+#include "core/address_space.h"
 #include "core/context.h"
 #include "core/directory.h"
-#include "core/global_exit.h"
+#include "core/failure.h"
 #include "core/heap.h"
 #include "core/home_core.h"
 #include "core/liveness.h"
@@ -29,9 +30,7 @@ struct start_up {
     struct pash_static_layout statics;
     const struct pash_directory *directory;
     size_t first_chunk; /* of the heap */
-    char *room;         /* for the neighbours' memory files */
-    size_t room_size;
-    char *next_file;
+    char *next_file;    /* in the room for the neighbours' memory files */
 };
 
 static void meet_launcher(void)
@@ -39,7 +38,7 @@ static void meet_launcher(void)
     struct pash_pmi_job launched;
     pash_pmi_init(&launched);
     pash_messages_set_pe(launched.rank);
-    pash_messages_on_fatal(pash_pmi_abort);
+    pash_messages_on_fatal(pash_failure_end_job);
     pash_job.pe = launched.rank;
     pash_job.npes = launched.size;
     pash_job.local_count = launched.local_count;
@@ -73,19 +72,22 @@ static void open_own_segments(void)
     if (!control->base)
         pash_fatal_errno("map the library's shared memory", errno);
 
-    for (uint64_t id = 0; id <= PASH_SEGMENT_CONTROL; id++) {
+    for (uint64_t id = 0; id < PASH_FIXED_SEGMENTS; id++) {
         struct pash_segment *segment = &pash_segments[id];
         if (!segment->base)
             continue;
         segment->views = pash_calloc((size_t)pash_job.npes, sizeof *segment->views);
         segment->views[pash_job.pe] = segment->base;
-        if (!pash_transport || id == PASH_SEGMENT_HEAP)
+        for (int pe = 0; id == PASH_SEGMENT_CONSTANT && pe < pash_job.npes; pe++)
+            segment->views[pe] = segment->base;
+        if (!pash_transport || id == PASH_SEGMENT_HEAP || id == PASH_SEGMENT_CONSTANT)
             continue;
-        const int error =
-            pash_transport->expose(&(struct pash_window){.segment = id,
-                                                         .base = segment->base,
-                                                         .size = segment->size,
-                                                         .messages_only = segment == control});
+        const int error = pash_transport->expose(
+            &(struct pash_window){.segment = id,
+                                  .base = segment->base,
+                                  .size = segment->size,
+                                  .messages_only = id >= PASH_SEGMENT_CONTROL,
+                                  .read_only = id == PASH_SEGMENT_READ_ONLY});
         if (error)
             pash_fatal_errno("offer static data to the network", error);
     }
@@ -97,19 +99,19 @@ static size_t file_size_of(int pe, const struct start_up *start_up)
            pash_round_up(start_up->directory->heap_limit, PASH_HUGE_PAGE);
 }
 
-/* One reservation holds every neighbour's file, so that each costs two system calls. */
 static int read_directory(int descriptor, struct start_up *start_up)
 {
     start_up->directory = pash_directory_open(descriptor);
     if (!start_up->directory)
         return errno;
-    start_up->first_chunk = pash_heap_start(start_up->directory->heap_limit);
+    start_up->first_chunk =
+        pash_heap_start(start_up->directory->heap_limit, start_up->directory->most_limited);
+    size_t room = 0;
     for (int i = 0; i < pash_job.local_count; i++)
         if (i != pash_job.local_rank)
-            start_up->room_size += file_size_of(pash_job.local_pes[i], start_up);
-    start_up->room = start_up->next_file =
-        pash_reserve_aligned(start_up->room_size, PASH_HUGE_PAGE);
-    return start_up->room ? 0 : errno;
+            room += file_size_of(pash_job.local_pes[i], start_up);
+    start_up->next_file = pash_room_take(room, PASH_HUGE_PAGE);
+    return start_up->next_file ? 0 : errno;
 }
 
 static int map_neighbour(int local_rank, int descriptor, void *argument)
@@ -123,11 +125,11 @@ static int map_neighbour(int local_rank, int descriptor, void *argument)
 
     const struct pash_contact *contact = pash_contact_of(pe);
     const bool with_static = contact->shares_static && pash_segment_is_on(PASH_SEGMENT_STATIC, pe);
-    char *file = mmap(start_up->next_file, file_size_of(pe, start_up), PROT_NONE,
-                      MAP_SHARED | MAP_FIXED | MAP_NORESERVE, descriptor, 0);
-    if (file == MAP_FAILED ||
-        mprotect(file, contact->heap_offset + start_up->first_chunk, PROT_READ | PROT_WRITE) != 0)
-        return errno;
+    char *file = start_up->next_file;
+    const int error = pash_room_map(file, file_size_of(pe, start_up),
+                                    contact->heap_offset + start_up->first_chunk, descriptor, 0);
+    if (error)
+        return error;
     start_up->next_file += file_size_of(pe, start_up);
     pash_segments[PASH_SEGMENT_CONTROL].views[pe] = file;
     pash_segments[PASH_SEGMENT_HEAP].views[pe] = file + contact->heap_offset;
@@ -174,6 +176,7 @@ void pash_job_start(uintptr_t world_team)
     struct start_up start_up = {.statics = pash_static_data_start()};
     struct pash_card card = {
         .image = start_up.statics.image,
+        .constants = start_up.statics.constants,
         .contact = {.heap_offset = pash_round_up(start_up.statics.end, PASH_HUGE_PAGE),
                     .shares_static = start_up.statics.shared}};
 
@@ -190,8 +193,6 @@ void pash_job_start(uintptr_t world_team)
         pash_sleep(3 * PASH_SECOND);
     if (error)
         pash_fatal_errno("share memory with the other PEs of this host", error);
-    /* Dumping a hole would allocate it. */
-    (void)madvise(start_up.room, start_up.room_size, MADV_DONTDUMP);
 
     if (pash_transport) {
         peers.job_token = start_up.directory->job_token;
@@ -200,7 +201,7 @@ void pash_job_start(uintptr_t world_team)
     }
     pash_waits_start();
     pash_contexts_start(world_team);
-    pash_global_exit_start();
+    pash_failure_start();
     pash_liveness_start();
     pash_service_start();
     if (pash_job.crowded && pash_settings.wait == PASH_WAIT_AUTO)

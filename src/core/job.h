@@ -8,9 +8,10 @@
 #include <stdint.h>
 
 struct pash_peer {
-    int host;       /* hosts are numbered by their lowest PE */
-    int local_rank; /* among the PEs of that host, by PE number */
-    uint64_t image; /* equal for PEs that run the same executable */
+    int host;           /* hosts are numbered by their lowest PE */
+    int local_rank;     /* among the PEs of that host, by PE number */
+    uint64_t image;     /* equal for PEs that run the same executable */
+    uint64_t constants; /* and for those whose read-only data is the same too */
 };
 
 struct pash_job {
@@ -27,6 +28,7 @@ struct pash_job {
     bool crowded;                  /* this machine's PEs outnumber the cores that they share */
     bool any_crowded;              /* so on some machine; the same on every PE */
     bool one_image;                /* every PE runs the same executable */
+    bool same_constants;           /* all that run this one have the same read-only data */
     _Atomic bool initialized;      /* between shmem_init and the last shmem_finalize */
 };
 

@@ -1,8 +1,11 @@
 libcore_la_SOURCES += \
+	src/core/address_space.c src/core/address_space.h \
 	src/core/context.c src/core/context.h \
 	src/core/control.h \
+	src/core/core_dump.c src/core/core_dump.h \
 	src/core/directory.c src/core/directory.h \
 	src/core/executable.c src/core/executable.h \
+	src/core/failure.c src/core/failure.h \
 	src/core/global_exit.c src/core/global_exit.h \
 	src/core/heap.c src/core/heap.h \
 	src/core/home_core.c src/core/home_core.h \

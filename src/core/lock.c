@@ -147,6 +147,7 @@ static __attribute__((noinline)) bool await_other_threads(struct lock lock)
     bool claimed = false;
 
     while (!(claimed = claim_node(&lock, true)) && !is_alone) {
+        pash_wait_allow_cancel(&waiter);
         pash_wait_step(&waiter);
         if (pash_now() > next_look) {
             is_alone = pash_is_last_thread();

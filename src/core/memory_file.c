@@ -138,6 +138,30 @@ static bool copy_data(const struct part *part, char *copy)
     return true;
 }
 
+/* Each hole that is left out takes a mapping, of which a process may have only so many. */
+static void undump_holes(const struct part *part)
+{
+    const off_t end = (off_t)(part->offset + part->size);
+    const off_t smallest = (off_t)(part->size / (16 * PASH_KIB));
+
+    for (off_t hole, data = (off_t)part->offset;
+         (hole = lseek(descriptor, data, SEEK_HOLE)) >= 0 && hole < end;) {
+        data = lseek(descriptor, hole, SEEK_DATA);
+        if (data < 0 || data > end)
+            data = end;
+        if (data - hole >= smallest)
+            (void)madvise(part->address + ((size_t)hole - part->offset), (size_t)(data - hole),
+                          MADV_DONTDUMP);
+    }
+}
+
+void pash_memory_file_undump_holes(void)
+{
+    for (size_t i = 0; i < part_count; i++)
+        if (pash_memory_file_backs(parts[i].address))
+            undump_holes(&parts[i]);
+}
+
 /* For when the descriptor is gone. Not memcpy, which a sanitizer would stop at a red zone. */
 __attribute__((no_sanitize_address)) static void copy_everything(const struct part *part,
                                                                  char *copy)

@@ -34,4 +34,7 @@ void pash_memory_file_copy_on_fork(char *address, size_t size, size_t offset);
 /* Whether the address was given to the above, and this is not a child since. */
 bool pash_memory_file_backs(const char *address);
 
+/* Leaves the untouched pages of those parts out of a core dump. A signal handler may call it. */
+void pash_memory_file_undump_holes(void);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/job.h"
 #include "core/yield.h"
+#include "util/cancellation.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/futex.h"
@@ -42,6 +43,7 @@ static void announce(void)
 
 static void ring(void)
 {
+    PASH_UNCANCELLABLE();
     (void)eventfd_write(progress.doorbell, 1); /* fails only when it is already ringing */
 }
 

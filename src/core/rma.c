@@ -31,7 +31,7 @@ static void apply_to_space_or_region(const struct pash_op *op)
 static bool apply_data(const struct pash_op *op)
 {
     if (op->kind == PASH_OP_ATOMIC && pash_native_atomics && !(op->flags & PASH_OP_CPU_ATOMIC) &&
-        op->remote.segment != PASH_SEGMENT_CONSTANT)
+        !pash_segment_is_read_only(op->remote.segment))
         return false;
     if (PASH_UNLIKELY(op->remote.segment >= PASH_FIXED_SEGMENTS)) {
         apply_to_space_or_region(op);

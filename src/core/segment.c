@@ -17,17 +17,20 @@ bool pash_resolve(const volatile void *address, size_t bytes, struct pash_addres
         }
     if (pash_space_resolve(address, bytes, resolved))
         return true;
-    if (!pash_executable_is_constant(address, bytes))
+    const bool is_relocated = pash_executable_is_relocated(address, bytes);
+    if (!is_relocated && !pash_executable_is_constant(address, bytes))
         return false;
     offset = (uintptr_t)address - (uintptr_t)pash_segments[PASH_SEGMENT_CONSTANT].base;
-    *resolved = (struct pash_address){PASH_SEGMENT_CONSTANT, offset};
+    *resolved = (struct pash_address){
+        is_relocated || !pash_job.same_constants ? PASH_SEGMENT_READ_ONLY : PASH_SEGMENT_CONSTANT,
+        offset};
     return true;
 }
 
 static char *base_of(uint64_t id, int pe)
 {
     if (PASH_LIKELY(id < PASH_FIXED_SEGMENTS))
-        return id == PASH_SEGMENT_CONSTANT ? pash_segments[id].base : pash_segments[id].views[pe];
+        return pash_segments[id].views[pe];
     if (!pash_segment_is_space(id))
         return pe == pash_job.pe ? pash_region_base(id) : NULL;
     const struct pash_space *space = pash_space_of(id);

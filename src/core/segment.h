@@ -12,8 +12,10 @@ enum {
     PASH_SEGMENT_STATIC, /* the first of up to PASH_STATIC_SEGMENTS */
     PASH_STATIC_SEGMENTS = 4,
     PASH_SEGMENT_CONTROL = PASH_SEGMENT_STATIC + PASH_STATIC_SEGMENTS, /* the library's own */
-    /* The executable's read-only data. It is the same on every PE, so every view is our own. */
+    /* The executable's read-only data that is the same on every PE, so every view is our own. */
     PASH_SEGMENT_CONSTANT,
+    /* The rest of it, which relocation or another build may make differ. No neighbour maps it. */
+    PASH_SEGMENT_READ_ONLY,
 };
 
 struct pash_segment {
@@ -40,6 +42,11 @@ PASH_INLINE bool pash_segment_holds(const struct pash_segment *segment,
 static inline bool pash_segment_is_space(uint64_t segment)
 {
     return segment & PASH_SEGMENT_SPACE_BIT;
+}
+
+static inline bool pash_segment_is_read_only(uint64_t segment)
+{
+    return segment == PASH_SEGMENT_CONSTANT || segment == PASH_SEGMENT_READ_ONLY;
 }
 
 /* False unless the whole range lies in one symmetric segment of the user's. */

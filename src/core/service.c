@@ -2,6 +2,7 @@
 
 #include "core/control.h"
 #include "core/job.h"
+#include "core/rma.h"
 #include "util/error.h"
 #include "util/futex.h"
 #include "util/thread.h"
@@ -33,6 +34,26 @@ void pash_service_wake(int pe)
     _Atomic uint32_t *doorbell = &pash_control_of(pe)->doorbell;
     atomic_fetch_add(doorbell, 1);
     pash_futex_wake(doorbell);
+}
+
+static void tell(int pe, struct pash_address word, uint64_t value)
+{
+    atomic_store((_Atomic uint64_t *)pash_view(word, pe), value);
+    pash_service_wake(pe);
+}
+
+void pash_service_tell_leaders(struct pash_address word, uint64_t value)
+{
+    for (int host = 0; host < pash_job.hosts; host++)
+        if (host != pash_job.host)
+            pash_notify(pash_internal_ctx, pash_job.host_leaders[host], word, PASH_AMO_SET, value);
+    tell(pash_job.local_pes[0], word, value);
+}
+
+void pash_service_tell_neighbours(struct pash_address word, uint64_t value)
+{
+    for (int i = 1; i < pash_job.local_count; i++)
+        tell(pash_job.local_pes[i], word, value);
 }
 
 void pash_service_nudge(void)

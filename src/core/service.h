@@ -2,7 +2,7 @@
 #ifndef PASH_CORE_SERVICE_H
 #define PASH_CORE_SERVICE_H
 
-#include <stdbool.h>
+#include "transports/operation.h"
 
 /* Adds a duty, once a process; duties run in turn and should be brief. One returns whether it has
  * work in hand: the thread then comes back within a fraction of a millisecond, and otherwise when
@@ -17,5 +17,10 @@ void pash_service_nudge(void);
 
 void pash_service_start(void);
 void pash_service_stop(void);
+
+/* These set a control word for a duty to see: on each host's leader, and from a leader on its
+ * neighbours. */
+void pash_service_tell_leaders(struct pash_address word, uint64_t value);
+void pash_service_tell_neighbours(struct pash_address word, uint64_t value);
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/memory_file.h"
 #include "core/relay.h"
 #include "transports/shm/exchange.h"
+#include "util/cancellation.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -33,6 +34,7 @@ static struct neighbour *neighbours; /* by local rank */
 
 char *pash_shared_file_create(int file, size_t size, size_t alignment)
 {
+    PASH_UNCANCELLABLE();
     struct own_file *own = &own_files[file];
     /* Past the limit, ftruncate would raise SIGXFSZ. */
     if (size > pash_min(pash_file_size_limit(), SIZE_MAX / 4) || alignment > SIZE_MAX / 4)
@@ -52,6 +54,7 @@ char *pash_shared_file_create(int file, size_t size, size_t alignment)
 
 int pash_shared_file_give(int file, uint64_t listener)
 {
+    PASH_UNCANCELLABLE();
     if (file == PASH_NO_FILE)
         return pash_shm_give(listener, -1);
     const struct own_file *own = &own_files[file];
@@ -77,6 +80,7 @@ static struct neighbour *neighbour_of(int pe)
 
 static int ask_for(int pe, int file, int *descriptor)
 {
+    PASH_UNCANCELLABLE();
     uint64_t name = 0;
     int listener = -1;
     pid_t process = 0;

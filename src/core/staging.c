@@ -6,6 +6,7 @@
 #include "core/rma.h"
 #include "core/space.h"
 #include "core/wait.h"
+#include "util/cancellation.h"
 #include "util/settings.h"
 
 struct stage {
@@ -51,6 +52,7 @@ static void finish_stage(const struct pash_gpu *gpu, struct stage *stage)
 /* One stage is on the network while the GPU fills or empties another. */
 static void transfer_in_stages(struct pash_ctx *ctx, struct pash_gpu *gpu, const struct pash_op *op)
 {
+    PASH_UNCANCELLABLE();
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
     while (atomic_exchange(&gpu->staging, true))
         pash_wait_step(&waiter);

@@ -137,8 +137,7 @@ struct pash_static_layout pash_static_data_start(void)
     if (pash_settings.share_static && mover != getpid() && pash_thread_count() == 1)
         move_to_file(&executable);
 
-    struct pash_static_layout layout = {.image = executable.identity,
-                                        .shared = pash_settings.share_static,
+    struct pash_static_layout layout = {.shared = pash_settings.share_static,
                                         .end = lay_out(&executable, pages)};
     for (size_t i = 0; i < executable.writable_count; i++) {
         const struct pash_data_range *range = &executable.writable[i];
@@ -147,7 +146,11 @@ struct pash_static_layout pash_static_data_start(void)
         layout.offsets[i] = pages[i].offset + (size_t)(range->start - pages[i].start);
         layout.shared &= pash_memory_file_backs(pages[i].start);
     }
-    pash_segments[PASH_SEGMENT_CONSTANT].base = executable.base;
+    for (size_t id = PASH_SEGMENT_CONSTANT; id <= PASH_SEGMENT_READ_ONLY; id++) {
+        pash_segments[id].base = executable.base;
+        pash_segments[id].size = (size_t)(executable.end - executable.base);
+    }
+    pash_executable_identify(&layout.image, &layout.constants);
     if (!layout.shared)
         pash_debug("static data is not mapped by neighbours, so access to it is slower");
     return layout;

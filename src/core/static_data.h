@@ -6,7 +6,7 @@
 #include "core/segment.h"
 
 struct pash_static_layout {
-    uint64_t image;
+    uint64_t image, constants;            /* see pash_executable_identify */
     bool shared;                          /* whether the move was made */
     size_t offsets[PASH_STATIC_SEGMENTS]; /* of each segment's base, in the memory file */
     size_t end;                           /* in the memory file */

@@ -1,6 +1,7 @@
 #include "core/wait.h"
 
 #include "core/control.h"
+#include "core/global_exit.h"
 #include "core/home_core.h"
 #include "core/job.h"
 #include "core/leave.h"
@@ -12,6 +13,7 @@
 #include "util/error.h"
 #include "util/settings.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 enum { FREE_SPINS = 64, SPINS = 256 };
@@ -118,6 +120,7 @@ void pash_wait_step(struct pash_waiter *waiter)
         give_way(waiter, now);
         return;
     }
+    pash_global_exit_heed();
     pash_liveness_check();
     insist_on_peer(waiter, now);
     if (observer) {
@@ -142,6 +145,22 @@ void pash_wait_withdraw(struct pash_waiter *waiter)
     if (waiter->published)
         observer(waiter, false);
     waiter->timed = waiter->published = false;
+}
+
+static void end_cancelled(void *waiter)
+{
+    pash_wait_end(waiter);
+}
+
+void pash_wait_allow_cancel(struct pash_waiter *waiter)
+{
+    if (!waiter->published && !waiter->timed) {
+        pthread_testcancel();
+        return;
+    }
+    pthread_cleanup_push(end_cancelled, waiter);
+    pthread_testcancel();
+    pthread_cleanup_pop(0);
 }
 
 void pash_wait_for(const struct pash_completion *completion)

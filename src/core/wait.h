@@ -45,6 +45,9 @@ void pash_waits_start(void);
 /* Makes progress, then spins, yields or sleeps according to how long the wait has lasted. */
 void pash_wait_step(struct pash_waiter *waiter);
 
+/* A cancellation point, between the steps of a wait that can be abandoned. */
+void pash_wait_allow_cancel(struct pash_waiter *waiter);
+
 void pash_wait_withdraw(struct pash_waiter *waiter);
 
 /* Also restarts a waiter whose operation has advanced, so that it is eager again. */

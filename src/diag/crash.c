@@ -1,8 +1,12 @@
 #include "diag/crash.h"
 
+#include "core/core_dump.h"
+#include "core/failure.h"
+#include "core/memory_file.h"
 #include "diag/resolvers.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/streams.h"
 #include "util/thread.h"
 
 #include <dlfcn.h>
@@ -12,7 +16,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -32,18 +35,6 @@ static const struct {
                {SIGABRT, "SIGABRT (abort)"}};
 
 static pid_t pe_process;
-
-static const void *interrupted_at(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-    return (const void *)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-    return (const void *)context->uc_mcontext.pc;
-#else
-    (void)context;
-    return NULL;
-#endif
-}
 
 /* The crash may have left a lock held that the backtrace needs. */
 static void arrange_death(int number)
@@ -111,7 +102,7 @@ static void report(int number, const siginfo_t *info, const ucontext_t *context)
     pash_thread.routine = NULL;
     pash_note("crashed with %s%s%s%s", text, address, routine ? ", in or after " : "",
               routine ? routine : "");
-    print_backtrace(context ? interrupted_at(context) : NULL);
+    print_backtrace(context ? pash_interrupted_at(context) : NULL);
     pash_thread.routine = routine;
 }
 
@@ -126,17 +117,14 @@ static void on_crash(int number, siginfo_t *info, void *context)
         } else {
             (void)signal(number, SIG_DFL);
             arrange_death(number);
+            pash_memory_file_undump_holes();
+            pash_flush_stdout();
+            pash_failure_warn_others();
             report(number, info, context);
+            pash_flush_streams();
         }
     }
-    /* It arrives as the handler returns, so a core dump shows the fault itself. */
-    sigset_t only;
-    (void)sigemptyset(&only);
-    (void)sigaddset(&only, number);
-    (void)pthread_sigmask(SIG_BLOCK, &only, NULL);
-    (void)signal(number, SIG_DFL);
-    if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) != 0)
-        (void)raise(number);
+    pash_core_dump_die(number, info);
 }
 
 /* So that a stack overflow can be reported too. */

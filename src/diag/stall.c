@@ -3,6 +3,7 @@
  * every waiter has looked again in vain. */
 #include "diag/stall.h"
 
+#include "core/failure.h"
 #include "core/global_exit.h"
 #include "core/job.h"
 #include "core/service.h"
@@ -13,6 +14,7 @@
 #include "util/error.h"
 #include "util/hash.h"
 #include "util/settings.h"
+#include "util/streams.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -24,12 +26,13 @@ enum { SURVEYS_FOR_DEADLOCK = 4, STATUS_TIMED_OUT = 124 };
 /* In rising order of urgency. */
 enum errand { NONE, LOOK_FOR_DEADLOCK, REPORT, REPORT_DEADLOCK, REPORT_TIMEOUT };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_open;
-static enum errand errand;
-static uint64_t began;
 static atomic_bool report_wanted;
 static atomic_bool timed_out;
+static atomic_bool is_open;
+static atomic_bool open_changed;
+/* These and the suspicion are the service thread's. */
+static enum errand errand;
+static uint64_t began;
 
 static struct {
     uint64_t next_survey;
@@ -96,7 +99,8 @@ static void print_places(const char *occasion)
 static void conclude(void)
 {
     if (errand == LOOK_FOR_DEADLOCK) {
-        weigh_survey();
+        if (is_open)
+            weigh_survey();
     } else if (errand == REPORT) {
         print_places("");
     } else if (errand == REPORT_DEADLOCK) {
@@ -111,7 +115,8 @@ static void conclude(void)
         pash_report("error: the job ran past its timeout; if it is only slow, raise --timeout or "
                     "SHMEM_TIMEOUT");
         pash_messages_mute();
-        pash_pmi_abort(STATUS_TIMED_OUT);
+        pash_flush_stdout();
+        pash_failure_end_job(STATUS_TIMED_OUT);
         _exit(STATUS_TIMED_OUT);
     }
     errand = NONE;
@@ -123,6 +128,11 @@ static void coordinate(void)
                                                    [REPORT] = PASH_ASK_PLACE,
                                                    [REPORT_DEADLOCK] = PASH_ASK_LAST_WORDS,
                                                    [REPORT_TIMEOUT] = PASH_ASK_LAST_WORDS};
+    if (atomic_exchange(&open_changed, false)) {
+        suspicion.surveys = 0;
+        if (errand == LOOK_FOR_DEADLOCK || errand == REPORT_DEADLOCK)
+            errand = NONE;
+    }
     const enum errand next = next_errand();
     if (next > errand) {
         errand = next;
@@ -135,22 +145,15 @@ static void coordinate(void)
 static bool attend(void)
 {
     pash_survey_answer();
-    if (pash_job.pe == 0 && !pash_global_exit_begun()) {
-        (void)pthread_mutex_lock(&lock);
+    if (pash_job.pe == 0 && !pash_global_exit_begun())
         coordinate();
-        (void)pthread_mutex_unlock(&lock);
-    }
     return false;
 }
 
 void pash_stall_set_open(bool open)
 {
-    (void)pthread_mutex_lock(&lock);
+    open_changed = true;
     is_open = open;
-    suspicion.surveys = 0;
-    if (errand == LOOK_FOR_DEADLOCK || errand == REPORT_DEADLOCK)
-        errand = NONE;
-    (void)pthread_mutex_unlock(&lock);
 }
 
 void pash_stall_start(void)

@@ -3,7 +3,9 @@
 #define PASH_UTIL_CLOCK_H
 
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #define PASH_MICROSECOND UINT64_C(1000)
 #define PASH_MILLISECOND UINT64_C(1000000)
@@ -21,11 +23,11 @@ static inline struct timespec pash_timespec(uint64_t duration)
     return (struct timespec){(time_t)(duration / PASH_SECOND), (long)(duration % PASH_SECOND)};
 }
 
-/* A signal may cut it short. */
+/* A signal may cut it short. It is no cancellation point. */
 static inline void pash_sleep(uint64_t duration)
 {
     const struct timespec time = pash_timespec(duration);
-    (void)nanosleep(&time, NULL);
+    (void)syscall(SYS_nanosleep, &time, NULL);
 }
 
 #endif

@@ -1,11 +1,14 @@
 #include "util/error.h"
 
+#include "util/cancellation.h"
 #include "util/settings.h"
+#include "util/streams.h"
 #include "util/thread.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -75,6 +78,7 @@ static long pe_for_messages(void)
 /* One write, so that lines from different PEs do not mix. */
 static void write_line(char *line)
 {
+    PASH_UNCANCELLABLE();
     const size_t length = strlen(line);
     line[length] = '\n';
     while (write(STDERR_FILENO, line, length + 1) < 0 && errno == EINTR)
@@ -84,6 +88,7 @@ static void write_line(char *line)
 static PASH_PRINTF(3, 0) void print_line(const char *severity, bool with_site, const char *format,
                                          va_list arguments)
 {
+    PASH_UNCANCELLABLE();
     char text[2048];
     char site[512] = "";
     char line[sizeof text + sizeof site + 256];
@@ -109,22 +114,30 @@ static PASH_PRINTF(3, 0) void print_line(const char *severity, bool with_site, c
         va_end(arguments);                                  \
     } while (0)
 
+static void exit_failing(int number)
+{
+    (void)number;
+    _exit(EXIT_FAILURE);
+}
+
 void pash_fatal(const char *format, ...)
 {
     static PASH_THREAD_LOCAL bool failing;
     if (failing)
         _exit(EXIT_FAILURE);
     failing = true;
+    (void)pash_cancellation_defer();
     if (atomic_exchange(&ending, true))
         pash_thread_park();
 
-    if (ftrylockfile(stdout) == 0) {
-        (void)fflush(stdout);
-        funlockfile(stdout);
-    }
+    pash_flush_stdout();
     PRINT_LINE("error", true);
     if (fatal_hook)
         fatal_hook(EXIT_FAILURE);
+    /* Should this hang, the launcher has been told, and the alarm serves where there is none. */
+    (void)signal(SIGALRM, exit_failing);
+    (void)alarm(1);
+    pash_flush_streams();
     _exit(EXIT_FAILURE);
 }
 

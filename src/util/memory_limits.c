@@ -1,5 +1,6 @@
 #include "util/memory_limits.h"
 
+#include "util/cancellation.h"
 #include "util/compiler.h"
 
 #include <limits.h>
@@ -80,6 +81,7 @@ static size_t meminfo_bytes(const char *root, const char *key, const char *swap_
 
 struct pash_memory_limits pash_memory_limits(const char *root)
 {
+    PASH_UNCANCELLABLE();
     struct pash_memory_limits limits = {meminfo_bytes(root, "MemTotal:", "SwapTotal:"),
                                         meminfo_bytes(root, "MemAvailable:", "SwapFree:")};
     FILE *groups = open_in(root, "proc/self/cgroup");

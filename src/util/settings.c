@@ -192,7 +192,11 @@ static const char *look_up(const struct row *row, const char **name)
     if (!text)
         return NULL;
     text = trimmed(row, text);
-    return (*text || row->kind == FLAG) && (!means_off(text) || has_off_value(row)) ? text : NULL;
+    /* The standard makes 0 a size of the heap. */
+    const bool is_size = row - rows < STANDARD_ROWS && isdigit((unsigned char)*text);
+    return (*text || row->kind == FLAG) && (!means_off(text) || has_off_value(row) || is_size)
+               ? text
+               : NULL;
 }
 
 bool pash_settings_parse(struct pash_settings *settings, char *problem, size_t problem_size)

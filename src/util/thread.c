@@ -1,19 +1,41 @@
 #include "util/thread.h"
 
+#include "util/cancellation.h"
 #include "util/error.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 PASH_THREAD_LOCAL struct pash_thread pash_thread;
+PASH_THREAD_LOCAL bool pash_is_helper_thread;
+
+struct start {
+    void *(*run)(void *);
+    void *argument;
+};
+
+static void *run_as_helper(void *allocated)
+{
+    const struct start start = *(struct start *)allocated;
+    free(allocated);
+    pash_is_helper_thread = true;
+    return start.run(start.argument);
+}
 
 pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argument)
 {
     sigset_t blocked;
     sigset_t before;
     pthread_t thread;
+    struct start *start = pash_calloc(1, sizeof *start);
 
+    *start = (struct start){run, argument};
     (void)sigfillset(&blocked);
     /* A fault must still reach the crash handler. */
     (void)sigdelset(&blocked, SIGSEGV);
@@ -21,7 +43,7 @@ pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argume
     (void)sigdelset(&blocked, SIGILL);
     (void)sigdelset(&blocked, SIGFPE);
     (void)pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = pthread_create(&thread, NULL, run, argument);
+    const int error = pthread_create(&thread, NULL, run_as_helper, start);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         pash_fatal_errno("start a helper thread", error);
@@ -31,6 +53,7 @@ pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argume
 
 void pash_thread_park(void)
 {
+    (void)pash_cancellation_defer();
     for (;;)
         (void)pause();
 }
@@ -40,4 +63,31 @@ int pash_thread_count(void)
     struct stat tasks;
     /* The directory has a link for each thread, besides "." and "..". */
     return stat("/proc/self/task", &tasks) == 0 ? (int)tasks.st_nlink - 2 : -1;
+}
+
+bool pash_thread_is_asleep(pid_t thread)
+{
+    char text[256];
+
+    (void)snprintf(text, sizeof text, "/proc/self/task/%d/stat", (int)thread);
+    const int file = open(text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    const ssize_t length = read(file, text, sizeof text);
+    (void)close(file);
+    const char *name_end = length > 3 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    return name_end && name_end[2] == 'S';
+}
+
+const void *pash_interrupted_at(const void *context)
+{
+    const ucontext_t *registers = context;
+#if defined(__x86_64__)
+    return (const void *)registers->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    return (const void *)registers->uc_mcontext.pc;
+#else
+    (void)registers;
+    return NULL;
+#endif
 }

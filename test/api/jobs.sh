@@ -71,7 +71,7 @@ for pes in 2 1+1; do
 done
 
 for row in 20m:20971520 3.1M:3250586 .5m:524288 20kk:20480 8Mbytes:8388608 0.01g:10737419 \
-    0.00001T:10995117 12345678:12345678; do
+    0.00001T:10995117 12345678:12345678 0:0; do
     check "SHMEM_SYMMETRIC_SIZE=${row%:*}" passes "SHMEM_SYMMETRIC_SIZE=${row%:*}" heap.c fixed "${row#*:}"
 done
 for pes in 3 2+1; do

@@ -145,14 +145,20 @@ silent_host() {
 }
 check "a host goes silent" silent_host
 
-interrupt_link() { cut_link && sleep 1.5 && mend_link && touch 'done'; }
+interrupt_link() { cut_link && sleep "$seconds" && mend_link && touch 'done'; }
 outage() {
-    meddling interrupt_link accidents.c keeps_talking
+    local seconds=$1
+    meddling interrupt_link "${@:2}" accidents.c keeps_talking
     expect_status 0
     expect_count 3 'nothing was lost' "$STDOUT"
     expect_clean
 }
-pes=$two_hosts check "a short outage loses nothing" outage
+pes=$two_hosts check "a short outage loses nothing" outage 1.5
+# Left to itself, TCP tries again after 3.1 and 6.3 s, and after 12.7 and 25.5.
+pes=$two_hosts check "an outage just short of the timeout loses nothing" outage 3.5 SHMEM_PEER_TIMEOUT=5
+if full; then
+    pes=$two_hosts check "a long outage loses nothing" outage 15 SHMEM_PEER_TIMEOUT=20
+fi
 
 everywhere "a bad PE" ends bad_pe 1 '@: shmem_long_p: error: PE 77 is out of range; use 0 to 2'
 variant "a bad address" ends bad_address 1 '@: shmem_long_p: error: dest 0x.* not symmetric; use '

@@ -152,6 +152,15 @@ includes_point_one_way() {
     none "$WORK/wrong" "includes that point the wrong way"
 }
 
+# oshrun, the library and the unit tests each link only some sources, so the linker would not say.
+no_function_is_defined_twice() {
+    cd "$TOP"
+    grep -rhoE --include='*.c' '^[a-zA-Z_][a-zA-Z0-9_ *]*[ *]pash_[a-z0-9_]+\([^;]*$' src transports pmi |
+        grep -v '^static ' | grep -oE 'pash_[a-z0-9_]+\(' | sort | uniq -d >"$WORK/wrong"
+    none "$WORK/wrong" "functions that are defined twice"
+}
+
+check "no function is defined twice" no_function_is_defined_twice
 check "every function is declared with its prototype, and its twin too" prototypes_match
 check "every constant, type, generic and header is there" names_are_defined
 check "the shared library exports every function and its twin" shared_library_is_complete

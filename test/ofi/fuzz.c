@@ -94,7 +94,7 @@ static void set_up(void)
 
     if (pash_buffers_open(2, 32 * PASH_KIB))
         abort();
-    pash_links_open(0, 2);
+    pash_links_create(0, 2);
     pash_links.directory.host_of = host_of;
     for (size_t i = 0; i < PASH_COUNT(windows); i++) {
         windows[i] = pash_calloc(1, WINDOW);
@@ -120,7 +120,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     pash_windows_close();
-    pash_links_close();
+    pash_links_destroy();
     pash_buffers_close();
     for (size_t i = 0; i < PASH_COUNT(windows); i++)
         free(windows[i]);

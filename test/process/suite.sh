@@ -4,6 +4,7 @@
 # shellcheck source=test/harness.sh
 . "$(dirname "$0")/../harness.sh"
 use_hosts 2
+ulimit -Sc 0
 
 small=-DSPARSE_LONGS=100000
 
@@ -71,6 +72,119 @@ ends() {
     expect_clean
 }
 
+# pair_of PES SOURCE FLAG-OF-THE-SECOND [FLAG...]: one PE of each of two builds.
+pair_of() {
+    local first second hosts=()
+    first=$(compile "$2" "${@:4}") second=$(compile "$2" "${@:3}")
+    if [[ $1 == *+* ]]; then need_hosts && hosts=(--host "h1:1,h2:1"); fi
+    run "$OSHRUN" "${hosts[@]}" -n 1 "$first" : -n 1 "$second"
+}
+
+builds_are_told_apart() {
+    pair_of "$1" builds.c "${@:2}"
+    expect_status 1
+    expect_stderr 'PE 0 .*shmem_long_p: error: .*executable'
+}
+
+builds_agree() {
+    pair_of "$@"
+    expect_status 0
+}
+
+# Each of 4 PEs maps 4 heaps and 4 control segments of 64 MiB, in 2,930 MiB.
+heap_fills_address_space() {
+    local program
+    program=$(compile limits.c)
+    passes -n 4 SHMEM_HUGE_PAGES=off bash -c "ulimit -v 3000000 && exec $program fill 50"
+    expect_count 4 '^got (500|550|600|650)$' "$STDOUT"
+    expect_count 1 'shmem_malloc: note: no room for 1572864000 bytes: .*ulimit -v' "$STDERR"
+}
+
+# refusal_names ULIMIT-FLAGS REGEX [VAR=VALUE]
+refusal_names() {
+    passes -n 2 "${@:3}" bash -c "ulimit $1 && exec $(compile blocks.c) 600000000"
+    expect_count 1 "note: no room for 600000000 bytes: .*$2" "$STDERR"
+}
+
+# dump_is_sparse SIGNAL [VAR=VALUE]
+dump_is_sparse() {
+    [[ $(</proc/sys/kernel/core_pattern) == core* && $(ulimit -Hc) == unlimited ]] ||
+        skip "core dumps are not written to the current directory"
+    ulimit -Sc unlimited
+    run env SHMEM_HUGE_PAGES=off "${@:2}" "$(compile limits.c -DSPARSE=1024)" dump "$(kill -l "$1")"
+    expect_status $((128 + $(kill -l "$1")))
+    (($(du -m core* | cut -f1) < 100)) || fail "the dump takes $(du -m core*) MiB"
+    grep -aq 'static keepsake' core* && grep -aq 'heap keepsake' core*
+}
+
+# output_survives PES HOW WHERE STATUS [LAUNCHER...]
+output_survives() {
+    local program files=3
+    need g++
+    program=$(COMPILER=oshc++ compile output.cpp)
+    if (($# > 4)); then
+        need "$5"
+        run -t 30 "${@:5}" "$program" "$2" "$3"
+        expect_failure
+    else
+        launch -t 30 -n "$1" "$program" "$2" "$3"
+        expect_status "$4"
+    fi
+    expect_count 6 '^line$' "$STDOUT"
+    reject_stdout 'not reached'
+    [[ $2 != kill ]] || files=2
+    cat c.* >records
+    if [[ $2 == exit && $3 != unjoined ]]; then cat cxx.* >>records && files=6; fi
+    expect_count $files '^record$' records
+    expect_clean
+}
+
+# fortran_output_survives PES STATUS [ARG]
+fortran_output_survives() {
+    [[ -x $PREFIX/bin/oshfort ]] || skip "there is no Fortran compiler"
+    launch -t 30 -n "$1" "$(COMPILER=oshfort compile output.f90 -w)" "${@:3}"
+    expect_status "$2"
+    cat fortran.* >records
+    expect_count 3 '^record$' records
+}
+
+for pes in 3 2+1; do
+    check "const sources at $pes PEs" passes -n $pes constants.c
+    for where in waiting computing streaming sleeping deaf exiting unjoined; do
+        [[ $pes == 3 || $where == waiting || $where == streaming ]] || full || continue
+        check "global exit while $where at $pes PEs" output_survives $pes exit $where 5
+    done
+    check "global exit from a signal handler at $pes PEs" output_survives $pes handler streaming 5
+    check "output survives an abort at $pes PEs" output_survives $pes abort computing 134
+    check "output survives a kill at $pes PEs" output_survives $pes kill waiting 137
+    check "Fortran's files survive a global exit at $pes PEs" fortran_output_survives $pes 5
+    check "Fortran's files survive an abort at $pes PEs" fortran_output_survives $pes 134 abort
+done
+check "output survives an error" output_survives 3 misuse sleeping 1
+check "output survives an abort without oshrun" \
+    output_survives 3 abort waiting 134 mpiexec.hydra -launcher fork -n 3
+check "const sources under SHMEM_CHECK and SHMEM_DELAY" \
+    passes -n 2 SHMEM_CHECK=1 SHMEM_DELAY=1 constants.c
+if full; then
+    check "const sources with native atomics" passes -n 2+1 SHMEM_OFI_ATOMICS=native constants.c
+fi
+no_id=-Wl,--build-id=none
+for pes in 2 1+1; do
+    check "builds that differ in a constant at $pes PEs" \
+        builds_agree $pes constants.c -DTAG=1 $no_id -pie -fPIE
+    check "builds with other variables at $pes PEs" builds_are_told_apart $pes -DSWAP_VARIABLES $no_id
+    check "cancelled threads at $pes PEs" passes -n $pes threads.c cancel
+done
+check "stripped builds with other fields" builds_are_told_apart 2 -DSWAP_FIELDS $no_id -s -no-pie
+check "builds with other build ids" builds_are_told_apart 2 -DSWAP_FIELDS -Wl,--build-id
+check "one build, stripped or not" builds_agree 2 builds.c -s $no_id
+check "200 threads all advance" passes -n 1+1 threads.c crowd
+check "the heap grows until ulimit -v is full" heap_fills_address_space
+check "a refusal names ulimit -f" refusal_names "-f 500000" 'ulimit -f'
+check "a refusal names SHMEM_SYMMETRIC_SIZE" \
+    refusal_names "-c 0" SHMEM_SYMMETRIC_SIZE SHMEM_SYMMETRIC_SIZE=10m
+check "a crash dumps what was touched" dump_is_sparse SEGV
+check "SIGQUIT dumps what was touched" dump_is_sparse QUIT SHMEM_BACKTRACE=0
 check "a position-independent executable" linked -pie -fPIE
 check "a fixed-address executable" linked -no-pie -fno-pie
 check "full RELRO" linked -Wl,-z,relro,-z,now

@@ -96,7 +96,8 @@ Test(settings, all_read_off_alike)
         cr_assert(pash_settings_parse(&parsed, problem, sizeof problem), "%s", problem);
         cr_expect(!parsed.version && !parsed.info && !parsed.debug && !parsed.check);
         cr_expect(!parsed.share_static && !parsed.ofi_batch && !parsed.backtrace && !parsed.stats);
-        cr_expect(!parsed.symmetric_size.is_set && !parsed.delay.is_set);
+        cr_expect_eq(parsed.symmetric_size.is_set, strchr(words[i], '0') != NULL);
+        cr_expect(!parsed.delay.is_set);
         cr_expect(!parsed.profile && !parsed.algorithms && !parsed.ofi_provider);
         cr_expect(!parsed.ofi_domain && !parsed.ofi_library);
         cr_expect(parsed.timeout == 0 && parsed.peer_timeout == 0);

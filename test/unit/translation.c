@@ -25,7 +25,7 @@ Test(translation, tells_the_kinds_of_memory_apart)
     cr_expect(is_writable(&executable, &initialized) && is_writable(&executable, &zeroed[999]));
     cr_expect(!is_writable(&executable, constant) && !is_writable(&executable, &local));
     cr_expect(pash_executable_is_constant(constant, sizeof constant));
-    cr_expect(pash_executable_is_constant(&relocated, sizeof(void *)));
+    cr_expect(pash_executable_is_relocated(&relocated, sizeof(void *)));
     cr_expect_not(pash_executable_is_constant(&initialized, 1));
     cr_expect_not(pash_executable_is_constant(constant, SIZE_MAX));
 }

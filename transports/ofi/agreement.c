@@ -1,6 +1,7 @@
 #include "transports/ofi/agreement.h"
 
 #include "transports/ofi/address.h"
+#include "transports/ofi/congestion.h"
 #include "transports/ofi/endpoint.h"
 #include "transports/ofi/providers.h"
 #include "transports/ofi/sizing.h"
@@ -11,8 +12,9 @@
 
 struct terms {
     uint32_t version;
-    uint16_t has_card;
-    uint16_t names_provider;
+    uint8_t has_card;
+    uint8_t names_provider;
+    uint16_t caps_pauses; /* of TCP */
     uint64_t lockable;
 };
 
@@ -33,7 +35,8 @@ size_t pash_agreement_write_terms(void *buffer)
 {
     struct pash_card_limits limits;
     const struct terms terms = {PASH_WIRE_VERSION, pash_cards_limits(&limits),
-                                pash_settings.ofi_provider != NULL, pash_lockable()};
+                                pash_settings.ofi_provider != NULL, pash_congestion_can_cap(),
+                                pash_lockable()};
     memcpy(buffer, &terms, sizeof terms);
     return sizeof terms;
 }
@@ -43,10 +46,12 @@ static void read_terms(struct agreement *agreement)
     struct terms terms;
 
     agreement->job.lockable = SIZE_MAX;
+    agreement->job.caps_pauses = true;
     for (int pe = 0; pe < agreement->endpoint.npes; pe++) {
         (void)pash_address_read(agreement->directory, pe, &terms, sizeof terms);
         agreement->job.has_card |= terms.has_card;
         agreement->job.names_provider |= terms.names_provider;
+        agreement->job.caps_pauses &= terms.caps_pauses;
         if (terms.lockable < agreement->job.lockable) {
             agreement->job.lockable = terms.lockable;
             agreement->most_limited = pe;
@@ -186,6 +191,9 @@ void pash_agreement_reach(const struct pash_peer_directory *directory, int pe, i
     while (!(agreement.job.names_provider || agree_on_provider(&agreement)) ||
            !agree_on_network(&agreement));
     pash_sizes_unexport();
+    /* Some of the sockets provider's connections cannot be told from the program's. */
+    pash_congestion_trust_cap(agreement.job.caps_pauses &&
+                              !pash_provider_has_layer(pash_fabric.provider, "sockets"));
     /* If every PE agrees with the first, all agree. */
     pash_address_check(directory, 0);
     pash_address_warn_of_loopback(directory, pe, npes);

@@ -3,6 +3,7 @@
 #include "util/clock.h"
 #include "util/compiler.h"
 #include "util/error.h"
+#include "util/settings.h"
 
 #include <dirent.h>
 #include <netinet/in.h>
@@ -10,6 +11,14 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44 /* Linux 6.15; older kernels refuse it */
+#endif
+
+/* In seconds: the range of that option, and the time to find the peer's hardware address again. */
+enum { SHORTEST_CAP = 1, LONGEST_CAP = 120, TIME_TO_RESOLVE = 1 };
 
 /* A search takes longer with each peer, so it rests for this many times as long as it ran. */
 enum { REST = 20 };
@@ -21,7 +30,8 @@ union ip_address {
 };
 
 static struct {
-    bool replacing;
+    bool replacing, capping;
+    bool all_cap;
     union ip_address own;
     union ip_address *peers;
     size_t peer_count;
@@ -81,6 +91,45 @@ static bool choose_reno(int socket)
     return setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno" - 1) == 0;
 }
 
+static double within_range(double seconds)
+{
+    return seconds < SHORTEST_CAP ? SHORTEST_CAP : seconds > LONGEST_CAP ? LONGEST_CAP : seconds;
+}
+
+/* No shorter, since the kernel gives a connection up after 15 tries. */
+static double cap(void)
+{
+    return within_range(pash_settings.peer_timeout / 4);
+}
+
+static bool cap_pauses(int socket)
+{
+    const int milliseconds = (int)(cap() * 1000);
+    return pash_settings.peer_timeout > 0 &&
+           setsockopt(socket, IPPROTO_TCP, TCP_RTO_MAX_MS, &milliseconds, sizeof milliseconds) == 0;
+}
+
+bool pash_congestion_can_cap(void)
+{
+    const int trial = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (trial < 0)
+        return false;
+    const bool can = cap_pauses(trial);
+    (void)close(trial);
+    return can;
+}
+
+void pash_congestion_trust_cap(bool all_can)
+{
+    congestion.all_cap = all_can;
+}
+
+double pash_congestion_longest_pause(bool is_established)
+{
+    const bool is_capped = is_established && congestion.capping && congestion.all_cap;
+    return TIME_TO_RESOLVE + (is_capped ? cap() : within_range(pash_settings.peer_timeout));
+}
+
 static void search(void)
 {
     DIR *descriptors = opendir("/proc/self/fd");
@@ -89,8 +138,11 @@ static void search(void)
     for (const struct dirent *entry; (entry = readdir(descriptors));) {
         char *end = NULL;
         const int descriptor = (int)strtol(entry->d_name, &end, 10);
-        if (!*end && uses_bbr(descriptor) && is_endpoints(descriptor) && choose_reno(descriptor))
-            congestion.replacing = true;
+        if (*end || !is_endpoints(descriptor))
+            continue;
+        congestion.replacing |= pash_settings.ofi_congestion == PASH_CONGESTION_AUTO &&
+                                uses_bbr(descriptor) && choose_reno(descriptor);
+        congestion.capping |= cap_pauses(descriptor);
     }
     (void)closedir(descriptors);
 }
@@ -105,7 +157,7 @@ void pash_congestion_open(const void *own_name)
 
 void pash_congestion_add_peer(const void *name)
 {
-    if (!congestion.replacing)
+    if (!congestion.replacing && !congestion.capping)
         return;
     union ip_address *grown =
         realloc(congestion.peers, (congestion.peer_count + 1) * sizeof *grown);
@@ -123,7 +175,8 @@ void pash_congestion_close(void)
 
 void pash_congestion_review(unsigned connections, uint64_t now)
 {
-    if (!congestion.replacing || connections == congestion.reviewed || now < congestion.next_search)
+    if (!(congestion.replacing || congestion.capping) || connections == congestion.reviewed ||
+        now < congestion.next_search)
         return;
     const uint64_t began = pash_now();
     congestion.reviewed = connections;

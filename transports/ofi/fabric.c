@@ -236,7 +236,7 @@ const char *pash_fabric_open(const struct fi_info *info, int npes)
     if (failure)
         return failure;
 
-    if (pash_fabric.uses_sockets && pash_settings.ofi_congestion == PASH_CONGESTION_AUTO)
+    if (pash_fabric.uses_sockets)
         choose_congestion_control();
     pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s wait descriptor",
                FI_MAJOR(pash_libfabric.version), FI_MINOR(pash_libfabric.version),

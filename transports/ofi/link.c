@@ -25,13 +25,13 @@ struct pash_held {
 
 struct pash_links pash_links;
 
-void pash_links_open(int pe, int npes)
+void pash_links_create(int pe, int npes)
 {
     pash_links = (struct pash_links){.pe = pe, .npes = npes};
     pash_links.by_pe = pash_calloc((size_t)npes, sizeof(struct pash_link *));
 }
 
-void pash_links_close(void)
+void pash_links_destroy(void)
 {
     while (pash_links.all) {
         struct pash_link *link = pash_links.all;

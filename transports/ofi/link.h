@@ -69,8 +69,8 @@ struct pash_links {
 
 extern PASH_HIDDEN struct pash_links pash_links;
 
-void pash_links_open(int pe, int npes);
-void pash_links_close(void);
+void pash_links_create(int pe, int npes);
+void pash_links_destroy(void);
 struct pash_link *pash_link_to(int pe);
 
 /* Seals any open batch and opens another. NULL when out of credit or buffers. */

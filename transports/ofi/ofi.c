@@ -6,8 +6,10 @@
 #include "transports/ofi/pace.h"
 #include "transports/ofi/transfer.h"
 #include "transports/ofi/windows.h"
+#include "util/cancellation.h"
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/fair_lock.h"
 #include "util/settings.h"
 
 #include <inttypes.h>
@@ -36,8 +38,9 @@ enum {
 };
 
 static struct {
-    _Alignas(PASH_CACHE_LINE) atomic_bool locked;
-    _Atomic unsigned contenders;
+    _Alignas(PASH_CACHE_LINE) struct pash_fair_lock lock;
+    atomic_bool turned_away; /* some thread could not poll */
+    int cancel_state;        /* the holder's, from before it locked */
     int local_rank;
     bool connected;
     bool thread_sleeps_long; /* and must be woken for anything that is put off */
@@ -52,43 +55,32 @@ static struct {
  * with small ones, each using up more of that room. */
 static PASH_THREAD_LOCAL bool refused;
 
-/* Not a mutex, whose release is a second atomic instruction on every operation. The acquire pairs
- * with the release in unlock. */
-PASH_INLINE bool seize(void)
+/* libfabric has cancellation points. Gathering an operation calls none, so it takes the lock alone.
+ */
+static void lock(void)
 {
-    return !atomic_exchange_explicit(&state.locked, true, memory_order_acquire);
+    const int cancel_state = pash_cancellation_defer();
+    pash_fair_lock(&state.lock);
+    state.cancel_state = cancel_state;
 }
 
-static __attribute__((noinline)) void contend(void)
-{
-    atomic_fetch_add_explicit(&state.contenders, 1, memory_order_relaxed);
-    for (unsigned tries = 0; atomic_load_explicit(&state.locked, memory_order_relaxed) || !seize();
-         tries++) {
-        if (tries < 64)
-            pash_cpu_relax();
-        else if (tries < 256)
-            (void)sched_yield(); /* the holder may share our core */
-        else                     /* longer each time, lest the wakes keep it from its turn */
-            pash_sleep(20 * PASH_MICROSECOND << pash_min((tries - 256) / 2, 9));
-    }
-    atomic_fetch_sub_explicit(&state.contenders, 1, memory_order_relaxed);
-}
-
-PASH_INLINE void lock(void)
-{
-    if (PASH_UNLIKELY(!seize()))
-        contend();
-}
-
-/* A thread that polls in a loop would otherwise starve those with work to post. */
+/* Whoever has the lock instead sends the batches that the caller may be waiting for. */
 static bool try_lock(void)
 {
-    return atomic_load_explicit(&state.contenders, memory_order_relaxed) == 0 && seize();
+    if (pash_fair_try_lock(&state.lock)) {
+        state.cancel_state = pash_cancellation_defer();
+        return true;
+    }
+    if (!atomic_load_explicit(&state.turned_away, memory_order_relaxed))
+        atomic_store_explicit(&state.turned_away, true, memory_order_relaxed);
+    return false;
 }
 
-PASH_INLINE void unlock(void)
+static void unlock(void)
 {
-    atomic_store_explicit(&state.locked, false, memory_order_release);
+    const int cancel_state = state.cancel_state;
+    pash_fair_unlock(&state.lock);
+    pash_cancellation_restore(&cancel_state);
 }
 
 static bool has_work_put_off(void)
@@ -101,14 +93,21 @@ static bool has_work_put_off(void)
     return false;
 }
 
+/* After an outage, TCP is silent until its next try. */
+static bool is_silent_for_too_long(const struct pash_link *link)
+{
+    const double pause =
+        pash_fabric.uses_sockets ? pash_congestion_longest_pause(link->acknowledged > 0) : 0;
+    return pash_settings.peer_timeout > 0 &&
+           (double)link->silence >= (pash_settings.peer_timeout + pause) * (double)PASH_SECOND;
+}
+
 /* Core is told without the lock, since it may call back. Links live until close. */
 static void report_losses(void)
 {
     for (struct pash_link *link = pash_links.all; link; link = link->next) {
         const bool silent = !link->failure;
-        if (link->reported ||
-            (silent && (pash_settings.peer_timeout <= 0 ||
-                        (double)link->silence < pash_settings.peer_timeout * (double)PASH_SECOND)))
+        if (link->reported || (silent && !is_silent_for_too_long(link)))
             continue;
         const int error = silent ? link->refusal : link->failure;
         link->reported = true;
@@ -244,6 +243,7 @@ static bool ofi_progress(bool waiting)
 
 static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, struct pash_op *op)
 {
+    state.cancel_state = pash_cancellation_defer();
     const struct pash_link *link = channel->lanes[op->pe].link;
     const bool timed =
         !(link && link->open) && pash_pace_starting(&state.pace, pash_links.counters.operations);
@@ -251,7 +251,12 @@ static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, 
     if (timed)
         pash_pace_started(&state.pace);
     refused = !accepted;
-    if (accepted && ++pash_links.counters.operations % POSTS_PER_POLL == 0)
+    const bool is_due = accepted && ++pash_links.counters.operations % POSTS_PER_POLL == 0;
+    /* While threads stand in line to post, no other gets to poll. */
+    const bool stands_in = (is_due || refused) && atomic_exchange(&state.turned_away, false);
+    if (stands_in)
+        push_neglected(pash_now());
+    if (is_due || stands_in)
         (void)poll_network();
     leave();
     return accepted;
@@ -259,20 +264,20 @@ static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, 
 
 static bool ofi_post(struct pash_channel *channel, struct pash_op *op)
 {
-    lock();
+    pash_fair_lock(&state.lock);
     if ((pash_links.counters.operations + 1) % POSTS_PER_POLL == 0 ||
         !pash_channel_gather(channel, op))
         return post_slowly(channel, op);
     pash_links.counters.operations++;
-    unlock();
+    pash_fair_unlock(&state.lock);
     return true;
 }
 
 static void ofi_fence(struct pash_channel *channel)
 {
-    lock();
+    pash_fair_lock(&state.lock);
     channel->epoch++;
-    unlock();
+    pash_fair_unlock(&state.lock);
 }
 
 static void ofi_flush(struct pash_channel *channel, int pe, struct pash_completion *completion)
@@ -395,7 +400,7 @@ static void ofi_open(int pe, int npes, int local_rank)
     if (problem)
         pash_fatal("%s", problem);
     state.local_rank = local_rank;
-    pash_links_open(pe, npes);
+    pash_links_create(pe, npes);
 }
 
 static void ofi_connect(const struct pash_peer_directory *directory)
@@ -423,7 +428,7 @@ static void ofi_close(void)
     state.connected = state.thread_sleeps_long = false;
     pash_endpoint_stop();
     pash_windows_close();
-    pash_links_close();
+    pash_links_destroy();
     unlock();
 }
 

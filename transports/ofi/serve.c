@@ -131,7 +131,9 @@ static int admit(const struct pash_exposed *exposed, const struct record *record
     if (is_atomic(record) &&
         (exposed->device || ((uintptr_t)exposed->base + record->address.offset) % record->bytes))
         return ENOTSUP;
-    return 0;
+    const bool writes = record->type == PASH_RECORD_PUT_WORD || record->type == PASH_RECORD_PUT ||
+                        (is_atomic(record) && record->detail != PASH_AMO_READ);
+    return writes && exposed->read_only ? ERANGE : 0;
 }
 
 static bool refuse(struct pash_serving *serving, const struct record *record, int error)

@@ -100,7 +100,8 @@ int pash_windows_expose(const struct pash_window *window)
     exposed->messages_only = window->messages_only || (window->device && !pash_fabric.has_hmem);
     exposed->base = window->base;
     exposed->size += window->size;
-    exposed->plain_size = window->device ? 0 : exposed->size;
+    exposed->plain_size = window->device || window->read_only ? 0 : exposed->size;
+    exposed->read_only = window->read_only;
     exposed->device = window->device;
     exposed->revocable = window->revocable;
     /* FI_HMEM does not promise every kind of device, and only trying tells. */

@@ -9,12 +9,14 @@ struct pash_exposed {
     uint64_t segment;
     char *base;
     size_t size;
-    /* `size` for host memory that is not being withdrawn, else 0: the decoder's one test. */
+    /* `size` for writable host memory that is not being withdrawn, else 0: the decoder's one test.
+     */
     size_t plain_size;
     const struct pash_device *device;
     struct pash_pieces pieces;
     bool exists;
     bool messages_only;
+    bool read_only;
     bool revocable;
     uint64_t leases;
     struct pash_completion *withdrawal; /* set while it waits for leases to end */

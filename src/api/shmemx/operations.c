@@ -12,7 +12,7 @@ static int resolve_remote(struct pash_op *op, const void *symmetric)
     if (!pash_resolve(symmetric, op->bytes, &op->remote))
         return pash_resolve(symmetric, 1, &op->remote) && !is_atomic ? SHMEMX_ERR_RANGE
                                                                      : SHMEMX_ERR_INVALID;
-    if (writes && op->remote.segment == PASH_SEGMENT_CONSTANT)
+    if (writes && pash_segment_is_read_only(op->remote.segment))
         return SHMEMX_ERR_INVALID;
     if (!is_atomic)
         return 0;
@@ -53,6 +53,7 @@ static int start(struct pash_ctx *ctx, struct pash_op *op, const void *symmetric
         PASH_DIAG(pash_diag_operation(ctx, &part, req ? PASH_UNTIL_REQUEST : PASH_UNTIL_QUIET));
         pash_post(ctx, &part);
     }
+    pash_allow_cancel();
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/oshrun/links.h"
 
 #include "pmi/link.h"
+#include "tools/oshrun/deadline.h"
 #include "tools/oshrun/events.h"
 #include "tools/oshrun/words.h"
 #include "util/error.h"
@@ -16,6 +17,7 @@ struct link {
     int descriptor;
     int rank; /* -1 until it joins */
     pid_t pid;
+    bool is_flushing;
 };
 
 static int listener = -1;
@@ -25,6 +27,7 @@ static struct link **link_of_rank;
 static int first_rank;
 static int rank_count;
 static bool lost_one;
+static int flushing;
 
 static void watch(int descriptor, struct link *link)
 {
@@ -74,12 +77,19 @@ static void accept_link(void)
         return;
     }
     struct link *const link = pash_calloc(1, sizeof *link);
-    *link = (struct link){descriptor, -1, peer.pid};
+    *link = (struct link){descriptor, -1, peer.pid, false};
     watch(descriptor, link);
+}
+
+static void note_flushed(struct link *link)
+{
+    flushing -= link->is_flushing;
+    link->is_flushing = false;
 }
 
 static void close_link(struct link *link)
 {
+    note_flushed(link);
     if (link->rank >= 0 && link_of_rank[link->rank - first_rank] == link) {
         link_of_rank[link->rank - first_rank] = NULL;
         lost_one = true;
@@ -103,6 +113,10 @@ static void read_link(struct link *link)
             message.value - first_rank < rank_count) {
             link->rank = message.value;
             link_of_rank[link->rank - first_rank] = link;
+        }
+        if (message.kind == PASH_LINK_FLUSH) {
+            note_flushed(link);
+            continue;
         }
         if (link->rank < 0 || message.kind < 0 || message.kind >= (int)PASH_COUNT(kinds))
             break;
@@ -138,6 +152,25 @@ bool pash_links_ask_for_report(int rank, bool timed_out)
     const struct pash_link_message message = {PASH_LINK_REPORT, timed_out};
 
     return link && send(link->descriptor, &message, sizeof message, MSG_NOSIGNAL) > 0;
+}
+
+void pash_links_flush(double seconds)
+{
+    const struct pash_link_message message = {PASH_LINK_FLUSH, 0};
+    struct pollfd wanted = {.fd = poller, .events = POLLIN};
+    uint64_t deadline = pash_deadline_in(seconds);
+
+    for (int i = 0; i < rank_count; i++) {
+        struct link *const link = link_of_rank[i];
+        if (link && send(link->descriptor, &message, sizeof message, MSG_NOSIGNAL) > 0) {
+            link->is_flushing = true;
+            flushing++;
+        }
+    }
+    while (flushing > 0 && !pash_deadline_take(&deadline)) {
+        pash_deadline_wait(&wanted, 1, &deadline, 1);
+        pash_links_serve();
+    }
 }
 
 bool pash_links_lost_one(void)

@@ -21,6 +21,9 @@ pid_t pash_links_pid(int rank);
 /* False if that rank is not connected. */
 bool pash_links_ask_for_report(int rank, bool timed_out);
 
+/* Has the PEs flush their streams, and waits that long at most. */
+void pash_links_flush(double seconds);
+
 /* Whether some link has closed since the last call. */
 bool pash_links_lost_one(void);
 

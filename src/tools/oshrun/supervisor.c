@@ -20,6 +20,7 @@
 
 /* In seconds. A job that must end is gone within one. */
 #define TIME_TO_EXIT 0.3          /* for PEs that are leaving by themselves, before SIGTERM */
+#define TIME_TO_FLUSH 0.2         /* likewise */
 #define TIME_TO_HANDLE_SIGNAL 0.5 /* before SIGKILL */
 #define TIME_FOR_WRAPPER 0.3      /* to pass on the status of a PE that has vanished */
 #define TIME_TO_REPORT 2.5
@@ -147,6 +148,7 @@ static void terminate(struct supervisor *self, int number, bool from_terminal)
     if (self->has_signalled)
         return;
     self->is_stopping = self->has_signalled = true;
+    pash_links_flush(TIME_TO_FLUSH);
     signal_all(self, number, from_terminal);
     signal_all(self, SIGCONT, false);
     self->timers[KILL] = pash_deadline_in(TIME_TO_HANDLE_SIGNAL);
