@@ -3,12 +3,15 @@ noinst_LTLIBRARIES += liboshrun.la
 liboshrun_la_SOURCES = pmi/scratch.c pmi/scratch.h pmi/server.c pmi/server.h \
 	src/tools/topology.c src/tools/topology.h \
 	src/tools/oshrun/deadline.h src/tools/oshrun/problem.h \
+	src/tools/oshrun/aliases.c src/tools/oshrun/aliases.h \
+	src/tools/oshrun/arrivals.c src/tools/oshrun/arrivals.h \
 	src/tools/oshrun/binding.c src/tools/oshrun/binding.h \
 	src/tools/oshrun/command.c src/tools/oshrun/command.h \
 	src/tools/oshrun/environment.c src/tools/oshrun/environment.h \
 	src/tools/oshrun/events.c src/tools/oshrun/events.h \
 	src/tools/oshrun/handover.c src/tools/oshrun/handover.h \
 	src/tools/oshrun/hosts.c src/tools/oshrun/hosts.h \
+	src/tools/oshrun/input.c src/tools/oshrun/input.h \
 	src/tools/oshrun/launchers.c src/tools/oshrun/launchers.h \
 	src/tools/oshrun/janitor.c src/tools/oshrun/janitor.h \
 	src/tools/oshrun/links.c src/tools/oshrun/links.h \
@@ -18,6 +21,7 @@ liboshrun_la_SOURCES = pmi/scratch.c pmi/scratch.h pmi/server.c pmi/server.h \
 	src/tools/oshrun/process.c src/tools/oshrun/process.h \
 	src/tools/oshrun/roster.c src/tools/oshrun/roster.h \
 	src/tools/oshrun/signals.c src/tools/oshrun/signals.h \
+	src/tools/oshrun/stalls.c src/tools/oshrun/stalls.h \
 	src/tools/oshrun/supervisor.c src/tools/oshrun/supervisor.h \
 	src/tools/oshrun/words.c src/tools/oshrun/words.h
 liboshrun_la_CPPFLAGS = $(AM_CPPFLAGS) \

@@ -5,6 +5,10 @@
 use_hosts 2
 # shellcheck source=test/launchers/jobs.sh
 . "$SUITE/jobs.sh"
+# shellcheck source=test/launchers/layouts.sh
+. "$SUITE/layouts.sh"
+# shellcheck source=test/launchers/shell.sh
+. "$SUITE/shell.sh"
 # shellcheck source=test/launchers/slurm.sh
 . "$SUITE/slurm.sh"
 # shellcheck source=test/launchers/tools.sh
@@ -19,6 +23,11 @@ on_two_hosts() {
 
 oshrun_alone() {
     STARTER=("$OSHRUN" -n 3) LAST_HOST=$HOSTNAME
+    "$@"
+}
+
+oshrun_lone_pe() {
+    STARTER=("$OSHRUN" -n 1)
     "$@"
 }
 
@@ -70,24 +79,6 @@ oshrun_srun_pmi2() { SLURM_MPI_TYPE=pmi2 oshrun_srun "$@"; }
 srun_pmix() { srun_with pmix "$@"; }
 srun_pmi2() { srun_with pmi2 "$@"; }
 
-# laid_out 'HOST OF PE 0, OF PE 1 ...' FLAGS...: the layout is the same under every launcher.
-laid_out() {
-    run "${STARTER[@]:0:LAUNCHER_WORDS}" --tag-output "${@:2}" hostname
-    expect_status 0
-    [[ $(sort "$STDOUT" | cut -d' ' -f2 | xargs) == "$1" ]] || fail "the PEs are not on $1"
-}
-
-layouts_hold() {
-    LAUNCHER_WORDS=$1
-    printf '\xef\xbb\xbf# nodes\r\nh2\tslots=2\r\n\r\nh1:1\r\nh2' >hosts
-    laid_out 'h2 h2 h2 h1' --hostfile hosts
-    laid_out 'h1 h2 h1 h2 h1' -n 5 -H h1,h2 --map-by node
-    full || return 0
-    laid_out 'h1 h1 h1 h1 h2 h2 h2 h2' -n 8 --host h1:4,h2:4 --oversubscribe
-    laid_out 'h1 h1 h2 h2' -n 4 -hosts localhost,h2
-    laid_out 'h2 h1 h1' -n 1 -H h2 hostname : -n 2 -H h1
-}
-
 srun_overcommits() {
     run "$OSHRUN" -n 10 hostname
     expect_status 0
@@ -113,6 +104,8 @@ batch_script_works() {
 
 check_tools
 check_supervised "oshrun" oshrun_alone thoroughly
+check_in_shell "oshrun" oshrun_alone thoroughly
+check "oshrun: a lone PE piped into head" oshrun_lone_pe closed_pipe_ends_job_quietly
 if sanitized && ! full; then
     check "oshrun through mpirun: a killed PE" oshrun_mpirun killed_pe_is_named
     check "oshrun through Hydra: shmem_global_exit(7)" oshrun_hydra global_exit_ends_job 7
@@ -124,7 +117,14 @@ check_supervised "oshrun through prterun" oshrun_prterun
 check_supervised "oshrun through Hydra" oshrun_hydra
 for launcher in mpirun prterun hydra; do
     check "oshrun through $launcher: layouts" "oshrun_$launcher" layouts_hold 3
+    check "oshrun through $launcher: users and aliases" "oshrun_$launcher" users_and_aliases_work
+    check "oshrun through $launcher: inside other jobs" "oshrun_$launcher" enclosing_job_is_ignored
 done
+check_in_shell "oshrun through mpirun" oshrun_mpirun thoroughly
+check_in_shell "oshrun through prterun" oshrun_prterun
+check_in_shell "oshrun through Hydra" oshrun_hydra
+check "oshrun through Hydra: a wrong layout" oshrun_hydra wrong_layout_ends_job
+check "this host by other names, and users that cannot be" on_two_hosts hosts_are_known_before_launch
 check_direct mpirun mpirun_alone
 check_direct prterun prterun_alone
 check_direct Hydra hydra_alone
@@ -151,6 +151,8 @@ if have_slurm && start_slurm; then
 fi
 check_supervised "oshrun through srun" oshrun_srun
 check "oshrun through srun: layouts" oshrun_srun layouts_hold 1
+check "oshrun through srun: layouts with no host named" oshrun_srun allocation_is_filled_in_order
+check_in_shell "oshrun through srun" oshrun_srun
 if full; then
     check_supervised "oshrun through srun --mpi=pmi2" oshrun_srun_pmi2
     check "MPI under oshrun through srun" oshrun_srun mpi_shares_the_job mpi shmem

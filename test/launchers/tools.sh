@@ -55,15 +55,6 @@ lines_stay_whole() {
     expect_count 4 '^unfinished$' "$STDERR"
 }
 
-output_trouble_ends_job() {
-    run bash -c '"$0" -n 2 yes | head -n 1; exit "${PIPESTATUS[0]}"' "$OSHRUN"
-    expect_status 141
-    expect_clean
-    run bash -c '"$0" -n 2 echo lost >/dev/full' "$OSHRUN"
-    expect_status 1
-    expect_stderr 'output was lost: No space'
-}
-
 terminal_reaches_pe_0() {
     need script
     echo typed >input
@@ -188,6 +179,7 @@ launchers_are_chosen_in_order() {
     run env PATH="$PWD/bin" "$OSHRUN" --host a,b true
     expect_status 2
     expect_stderr 'install the package openmpi-bin'
+    grep -A 1 'apt install' "$TOP/README.md" | grep -q openmpi-bin || fail "the README lacks it"
     for name in mpiexec.hydra mpirun prterun; do
         ln -s /bin/false "bin/$name"
         run env PATH="$PWD/bin" "$OSHRUN" --dry-run --host a,b true
@@ -212,6 +204,8 @@ printed_command_runs() {
     expect_status 0
     expect_count 2 "^it's $" "$STDOUT"
     expect_count 0 . "$STDERR"
+    run sh -c "$("$OSHRUN" --dry-run --launcher mpirun -l -H h2,h1 hostname)"
+    expect_count 2 '^(.0. h2|.1. h1)$' "$STDOUT"
 }
 
 # Coverage-guided, with the sanitizers. The unit tests run the same targets on seeded input.
@@ -236,7 +230,6 @@ check_tools() {
     check "no launcher means PE 0 of 1" runs_without_launcher
     check "an unusable launcher is an error" dead_launcher_is_an_error
     check "lines stay whole" lines_stay_whole
-    check "a closed or full output" output_trouble_ends_job
     check "a terminal reaches PE 0" terminal_reaches_pe_0
     check "env, sh and gdb as wrappers" wrappers_work
     check "several programs in one job" several_programs_share_a_job

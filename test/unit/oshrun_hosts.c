@@ -78,6 +78,7 @@ Test(hosts, a_wrong_line_gets_its_place_and_cause)
         {"h1 slots=4 max_slots=2", "F:1: h1 has 4 slots but max_slots=2"},
         {"h1 solts=2", "F:1: \"solts=\" is unknown"},
         {":2", "F:1: a host name is missing"},
+        {"me@:2", "F:1: a host name is missing"},
         {"h1\n4", "F:2: \"4\" is a number"},
         {"fe80::1", "F:1: \"fe80::1\" has more than one ':'"},
         {"-oProxyCommand", "F:1: \"-oProxyCommand\" is not a host name"},

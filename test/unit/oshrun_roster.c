@@ -69,6 +69,15 @@ Test(roster, an_abort_with_status_0_stands)
     cr_expect_str_empty(roster.reason);
 }
 
+Test(roster, lost_output_overrules_only_status_0)
+{
+    hear(0, PASH_EVENT_ABORTED, 0);
+    pash_roster_fail(&roster, 1, "lost");
+    pash_roster_fail(&roster, 2, "later");
+    cr_expect(roster.ending && roster.status == 1);
+    cr_expect_str_eq(roster.reason, "lost");
+}
+
 Test(roster, ranks_outside_the_job_are_ignored)
 {
     hear(2, PASH_EVENT_EXITED, W_EXITCODE(3, 0));

@@ -1,5 +1,6 @@
 #include "tools/oshrun/command.h"
 
+#include "tools/oshrun/aliases.h"
 #include "tools/oshrun/environment.h"
 #include "util/error.h"
 
@@ -90,9 +91,8 @@ static void add_pe_command(struct pash_words *words, const struct pash_handover 
         pash_words_add(words, "--bind-to=%s", launcher_binds(job) ? "none" : options->bind_to);
     if (options->cores_per_pe)
         pash_words_add(words, "--cpus-per-proc=%d", options->cores_per_pe);
-    if (job->launcher.kind == PASH_LAUNCHER_SRUN)
-        pash_words_add(words, "--launcher=srun");
-    if (isatty(STDOUT_FILENO))
+    pash_words_add(words, "--launcher=%s", pash_launcher_name(job->launcher.kind));
+    if (options->interactive || isatty(STDOUT_FILENO))
         pash_words_add(words, "--interactive");
     if (options->report_bindings)
         pash_words_add(words, "--report-bindings");
@@ -140,6 +140,25 @@ static char *list_hosts(const struct pash_placement *placement, int first, int e
     return list;
 }
 
+/* Slurm's name for the host of each rank. */
+static char *list_nodes(const struct pash_placement *placement)
+{
+    struct pash_words names = {0};
+    struct pash_words nodes = {0};
+
+    for (size_t i = 0; i < placement->hosts.count; i++) {
+        char *const name = pash_aliases_node_name(&placement->hosts.items[i]);
+        pash_words_add(&names, "%s", name);
+        free(name);
+    }
+    for (int rank = 0; rank < placement->size; rank++)
+        pash_words_add(&nodes, "%s", names.items[placement->host_of_rank[rank]]);
+    char *const list = pash_words_join(&nodes, ",");
+    pash_words_free(&names);
+    pash_words_free(&nodes);
+    return list;
+}
+
 /* Open MPI passes on only the variables that it is told to. */
 static void add_exports(struct pash_words *words, const struct pash_options *options)
 {
@@ -157,24 +176,75 @@ static void add_exports(struct pash_words *words, const struct pash_options *opt
             add_flag(words, "-x", pash_format("%s", options->exported.items[i]));
 }
 
-/* Open MPI merges a host that is listed twice, and puts its own host first. Either would
- * renumber the PEs, so each starts a new part. */
-static int end_of_part(const struct pash_placement *placement, int first)
+/* Filling slots, Open MPI merges a host that is listed twice, and puts its own host first. Such a
+ * layout needs its sequential mapper, which takes a host for each rank. */
+static bool needs_sequence(const struct pash_placement *placement)
 {
-    int end = first + run_length(placement, first);
-    while (end < placement->size &&
-           placement->host_of_rank[end] > placement->host_of_rank[end - 1] &&
-           !pash_host_is_local(host_of(placement, end)))
-        end += run_length(placement, end);
-    return end;
+    size_t runs = 0;
+
+    if (!placement->host_of_rank)
+        return false;
+    for (int rank = 0; rank < placement->size; rank += run_length(placement, rank), runs++)
+        if (rank && pash_host_is_local(host_of(placement, rank)))
+            return true;
+    return runs > placement->hosts.count;
+}
+
+/* Open MPI would cut USER@HOST at its first dot, and version 4 could not pack it. */
+static void allow_users(struct pash_command *command, const struct pash_handover *job)
+{
+    for (size_t i = 0; i < job->placement->hosts.count; i++)
+        if (strchr(job->placement->hosts.items[i].name, '@')) {
+            suggest(command, "OMPI_MCA_regx", "naive");
+            suggest(command, "OMPI_MCA_orte_keep_fqdn_hostnames", "1");
+            suggest(command, "PRTE_MCA_prte_keep_fqdn_hostnames", "1");
+            return;
+        }
+}
+
+static void add_open_mpi_mapping(struct pash_command *command, const struct pash_handover *job)
+{
+    const struct pash_options *const options = job->options;
+    struct pash_words *const words = &command->words;
+
+    if (job->placement->host_of_rank) {
+        add_flag(words, "--map-by",
+                 pash_format("%s:OVERSUBSCRIBE", needs_sequence(job->placement) ? "seq" : "slot"));
+    } else if (!options->per_host) {
+        add_flag(words, "--map-by",
+                 pash_format("%s:OVERSUBSCRIBE", options->round_robin ? "node" : "slot"));
+    } else {
+        add_flag(words, "--map-by", pash_format("ppr:%d:node:OVERSUBSCRIBE", options->per_host));
+        if (options->round_robin)
+            add_flag(words, "--rank-by", pash_format("node"));
+        else
+            command->block = options->per_host;
+    }
+}
+
+static void add_open_mpi_parts(struct pash_words *words, const struct pash_handover *job)
+{
+    enum { LONGEST_SEQUENCE = 500 }; /* a word of a command may have 128 KiB */
+    const struct pash_placement *const placement = job->placement;
+    const bool by_runs = !needs_sequence(placement);
+    const int most = by_runs ? placement->size : LONGEST_SEQUENCE;
+
+    for (int first = 0; first < placement->size; first += most) {
+        const int count = placement->size - first < most ? placement->size - first : most;
+        if (first)
+            pash_words_add(words, ":");
+        add_flag(words, "-n", pash_format("%d", count));
+        if (placement->host_of_rank)
+            add_flag(words, "--host", list_hosts(placement, first, first + count, by_runs));
+        add_exports(words, job->options);
+        add_pe_command(words, job);
+    }
 }
 
 static void build_open_mpi(struct pash_command *command, const struct pash_handover *job)
 {
-    const struct pash_placement *const placement = job->placement;
     const struct pash_options *const options = job->options;
     struct pash_words *const words = &command->words;
-
     const char *const library_path = getenv("LD_LIBRARY_PATH");
 
     pash_words_add(&command->settings, PASH_LIBRARY_PATH_VARIABLE "=%s",
@@ -186,26 +256,28 @@ static void build_open_mpi(struct pash_command *command, const struct pash_hando
     }
     if (geteuid() == 0)
         pash_words_add(words, "--allow-run-as-root");
-    add_flag(words, "--map-by",
-             options->per_host && !placement->host_of_rank
-                 ? pash_format("ppr:%d:node:OVERSUBSCRIBE", options->per_host)
-                 : pash_format("%s:OVERSUBSCRIBE",
-                               options->round_robin && !placement->host_of_rank ? "node" : "slot"));
+    allow_users(command, job);
+    add_open_mpi_mapping(command, job);
     if (!launcher_binds(job))
         add_flag(words, "--bind-to", pash_format("none"));
     add_all(words, &options->mca);
     add_all(words, &options->launcher_arguments);
+    add_open_mpi_parts(words, job);
+}
 
-    for (int first = 0, end = 0; first < placement->size; first = end) {
-        end = placement->host_of_rank ? end_of_part(placement, first) : placement->size;
-        if (first)
-            pash_words_add(words, ":");
-        add_flag(words, "-n", pash_format("%d", end - first));
-        if (placement->host_of_rank)
-            add_flag(words, "--host", list_hosts(placement, first, end, true));
-        add_exports(words, options);
-        add_pe_command(words, job);
-    }
+/* Hydra takes a host that is listed twice for two, but starts again at the end of its list. Returns
+ * the number of ranks after which the layout repeats. */
+static int period_of(const struct pash_placement *placement)
+{
+    int period = run_length(placement, 0);
+
+    while (period < placement->size &&
+           placement->host_of_rank[period] != placement->host_of_rank[0])
+        period++;
+    for (int rank = period; rank < placement->size; rank++)
+        if (placement->host_of_rank[rank] != placement->host_of_rank[rank - period])
+            return placement->size;
+    return period;
 }
 
 static void build_hydra(struct pash_command *command, const struct pash_handover *job)
@@ -214,10 +286,11 @@ static void build_hydra(struct pash_command *command, const struct pash_handover
     struct pash_words *const words = &command->words;
 
     if (placement->host_of_rank)
-        add_flag(words, "-hosts", list_hosts(placement, 0, placement->size, true));
+        add_flag(words, "-hosts", list_hosts(placement, 0, period_of(placement), true));
     else if (job->options->per_host || job->options->round_robin)
         add_flag(words, "-ppn",
                  pash_format("%d", job->options->round_robin ? 1 : job->options->per_host));
+    command->block = job->options->round_robin ? 0 : job->options->per_host;
     if (!launcher_binds(job) && getenv("HYDRA_BINDING"))
         add_flag(words, "-bind-to", pash_format("none"));
     add_all(words, &job->options->launcher_arguments);
@@ -262,13 +335,40 @@ static bool exceeds_allocation(const struct pash_handover *job, int cpus_per_pe)
     return list && job->placement->size > total;
 }
 
+/* For a job that names no host. */
+static void add_slurm_spread(struct pash_command *command, const struct pash_handover *job)
+{
+    const struct pash_options *const options = job->options;
+    const int size = job->placement->size;
+    const int nodes = pash_environment_number((const char *const[]){"SLURM_JOB_NUM_NODES", NULL});
+    const int each = options->per_host ? options->per_host : 1;
+    const int needed = (size + each - 1) / each;
+    const bool fits = options->per_host && (nodes < 0 || needed <= nodes);
+    /* Dealt round, the PEs reach every node before any is full. */
+    const int used = options->round_robin ? size : needed;
+
+    if (fits)
+        pash_words_add(&command->words, "--ntasks-per-node=%d", options->per_host);
+    if (used < nodes || (options->round_robin && nodes > 0))
+        pash_words_add(&command->words, "--nodes=%d", used < nodes ? used : nodes);
+    if (options->round_robin) {
+        pash_words_add(&command->words, "--distribution=cyclic");
+    } else if (fits) {
+        /* Slurm's blocks are as even as they can be; ours fill each host in turn. */
+        if (size % each)
+            pash_words_add(&command->words, "--distribution=plane=%d", each);
+        else if (getenv("SLURM_DISTRIBUTION"))
+            pash_words_add(&command->words, "--distribution=block");
+        command->block = each;
+    }
+}
+
 static void build_srun(struct pash_command *command, const struct pash_handover *job)
 {
     const struct pash_placement *const placement = job->placement;
     const struct pash_options *const options = job->options;
     struct pash_words *const words = &command->words;
     const char *const chosen_mpi = getenv("SLURM_MPI_TYPE");
-    const int nodes = pash_environment_number((const char *const[]){"SLURM_JOB_NUM_NODES", NULL});
     const int batch_cpus =
         pash_environment_number((const char *const[]){"SLURM_CPUS_PER_TASK", NULL});
 
@@ -284,20 +384,13 @@ static void build_srun(struct pash_command *command, const struct pash_handover 
     add_flag(words, "-n", pash_format("%d", placement->size));
 
     if (placement->host_of_rank) {
-        char *const hosts = list_hosts(placement, 0, placement->size, false);
+        char *const hosts = list_nodes(placement);
         pash_words_add(words, "--nodes=%zu", placement->hosts.count);
         pash_words_add(words, "--nodelist=%s", hosts);
         pash_words_add(words, "--distribution=arbitrary");
         free(hosts);
     } else {
-        const int each = options->per_host ? options->per_host : 1;
-        const int needed = (placement->size + each - 1) / each;
-        if (options->per_host && (nodes < 0 || needed <= nodes))
-            pash_words_add(words, "--ntasks-per-node=%d", options->per_host);
-        if (needed < nodes)
-            pash_words_add(words, "--nodes=%d", needed);
-        if (options->round_robin)
-            pash_words_add(words, "--distribution=cyclic");
+        add_slurm_spread(command, job);
     }
     /* Since Slurm 22.05, srun no longer inherits the allocation's -c. */
     if (options->cores_per_pe || (batch_cpus > 0 && !getenv("SRUN_CPUS_PER_TASK")))

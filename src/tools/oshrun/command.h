@@ -7,6 +7,7 @@
 struct pash_command {
     struct pash_words settings; /* NAME=VALUE, to add to the launcher's environment */
     struct pash_words words;
+    int block; /* where no host is named, so many PEs in a row will share one; or 0 */
 };
 
 struct pash_handover {

@@ -1,5 +1,8 @@
 #include "tools/oshrun/environment.h"
 
+#include "util/error.h"
+
+#include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,15 +41,73 @@ void pash_environment_put(struct pash_words *environment, const char *assignment
     }
 }
 
+static bool starts_with_any(const char *assignment, const char *const *prefixes)
+{
+    while (*prefixes && !pash_starts_with(assignment, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
 static bool describes_another_job(const char *assignment)
 {
     static const char *const prefixes[] = {"PMI_",      "PMIX_SERVER_URI", "OMPI_COMM_WORLD_",
-                                           "MPI_LOCAL", "OMPI_MCA_orte_",  "OMPI_MCA_ess"};
+                                           "MPI_LOCAL", "OMPI_MCA_orte_",  "OMPI_MCA_ess",
+                                           NULL};
+    return starts_with_any(assignment, prefixes);
+}
 
-    for (size_t i = 0; i < PASH_COUNT(prefixes); i++)
-        if (pash_starts_with(assignment, prefixes[i]))
-            return true;
-    return false;
+static void drop(const char *const *prefixes)
+{
+    struct pash_words names = {0};
+
+    for (char **entry = environ; *entry; entry++)
+        if (starts_with_any(*entry, prefixes))
+            pash_words_add(&names, "%.*s", (int)strcspn(*entry, "="), *entry);
+    for (size_t i = 0; i < names.count; i++)
+        if (unsetenv(names.items[i]) != 0)
+            pash_fatal_errno("drop an enclosing job's variables", errno);
+    pash_words_free(&names);
+}
+
+void pash_environment_leave_pmix_job(void)
+{
+    static const char *const prefixes[] = {"PMIX_NAMESPACE=",
+                                           "PMIX_RANK=",
+                                           "PMIX_ID=",
+                                           "PMIX_SERVER_",
+                                           "PMIX_SYSTEM_TMPDIR=",
+                                           "PMIX_SECURITY_MODE=",
+                                           "PMIX_BFROP_",
+                                           "PMIX_GDS_MODULE=",
+                                           "PMIX_PTL_MODULE=",
+                                           "PMIX_DSTORE_",
+                                           "PMIX_HOSTNAME=",
+                                           "PMIX_VERSION=",
+                                           "PMIX_PARAM_FILE_PASSED=",
+                                           "PRTE_LAUNCHED=",
+                                           "OMPI_COMM_WORLD_",
+                                           "OMPI_UNIVERSE_SIZE=",
+                                           "OMPI_MCA_orte_",
+                                           "OMPI_MCA_ess",
+                                           "OMPI_MCA_pmix=",
+                                           "OMPI_MCA_schizo=^orte",
+                                           NULL};
+
+    /* Outside a job, some of these are the user's settings. */
+    if (getenv("PMIX_NAMESPACE") || getenv("PMIX_RANK") || getenv("OMPI_COMM_WORLD_RANK"))
+        drop(prefixes);
+}
+
+void pash_environment_leave_job(void)
+{
+    static const char *const prefixes[] = {
+        "PMI_FD=",   "PMI_PORT=",        "PMI_ID=",
+        "PMI_RANK=", "PMI_SIZE=",        "PMI_JOBID=",
+        "MPI_LOCAL", "HYDI_CONTROL_FD=", PASH_LIBRARY_PATH_VARIABLE,
+        NULL};
+
+    pash_environment_leave_pmix_job();
+    drop(prefixes);
 }
 
 /* Lets a program that also uses Open MPI start. */

@@ -18,6 +18,14 @@ void pash_environment_put(struct pash_words *environment, const char *assignment
 struct pash_words pash_environment_of(const struct pash_options *options,
                                       const struct pash_program *program);
 
+/* Drops from oshrun's own variables what an enclosing launcher said about its job, which would
+ * mislead our launcher and our PEs. */
+void pash_environment_leave_job(void);
+
+/* The same for only PMIx's and Open MPI's variables. Hydra adds none, but its own daemons may
+ * have been started through PMIx. */
+void pash_environment_leave_pmix_job(void);
+
 /* The first of these variables that oshrun has, as a number; otherwise -1. NULL ends the list. */
 int pash_environment_number(const char *const *names);
 

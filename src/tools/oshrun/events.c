@@ -12,6 +12,8 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#define FORWARDING_REMARK ": Forwarding signal "
+
 enum { LINE_SIZE = 192, MOST_DRAIN_WAITS = 100 };
 
 struct queued_event {
@@ -90,6 +92,10 @@ size_t pash_events_extract(const char *mark, const char *line, size_t length)
     char text[LINE_SIZE] = "";
     long numbers[3];
 
+    /* mpirun's remark on a signal that oshrun sent it would only puzzle the user. */
+    if (!found && memmem(line, length, FORWARDING_REMARK, strlen(FORWARDING_REMARK)) &&
+        memcmp(line + length - strlen(" to job\n"), " to job\n", strlen(" to job\n")) == 0)
+        return 0;
     if (!found || (size_t)(line + length - found) >= sizeof text)
         return length;
     memcpy(text, found, (size_t)(line + length - found));

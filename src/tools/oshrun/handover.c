@@ -3,13 +3,16 @@
 #include "tools/oshrun/handover.h"
 
 #include "pmi/scratch.h"
+#include "tools/oshrun/arrivals.h"
 #include "tools/oshrun/command.h"
 #include "tools/oshrun/deadline.h"
 #include "tools/oshrun/environment.h"
 #include "tools/oshrun/events.h"
+#include "tools/oshrun/input.h"
 #include "tools/oshrun/output.h"
 #include "tools/oshrun/process.h"
 #include "tools/oshrun/signals.h"
+#include "tools/oshrun/stalls.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -23,15 +26,18 @@
 #define TIME_TO_NOTICE 1.0   /* for a job that is past shmem_finalize to end by itself */
 #define TIME_TO_CLEAN_UP 3.0 /* before SIGKILL */
 #define TIME_TO_REPORT 3.5
+#define TIME_TO_START 2.0 /* for the PEs, before oshrun stops without them */
 
-enum timer { TIMEOUT, REPORT_OVERDUE, TERMINATE, KILL, TIMERS };
+enum timer { TIMEOUT, REPORT_OVERDUE, SUSPEND, TERMINATE, KILL, TIMERS };
 
 struct watcher {
     struct pash_launcher launcher;
     struct pash_process process;
     int wait_status;
     struct pash_roster roster;
+    struct pash_arrivals arrivals;
     uint64_t timers[TIMERS];
+    struct pash_signal suspension; /* what the SUSPEND timer is for */
     bool is_stopping;
     bool has_signalled;
     int slurm_step;
@@ -56,18 +62,46 @@ static void terminate(struct watcher *self, bool launcher_knows)
     self->timers[KILL] = pash_deadline_in(TIME_TO_CLEAN_UP);
 }
 
-/* srun would give SIGALRM to the PEs too, and kill them. SIGURG is ignored unless asked for. */
-static void signal_slurm_step(const struct watcher *self)
+/* srun passes few signals on. */
+static void signal_slurm_step(const struct watcher *self, const char *flag, bool waits)
 {
     char step[64];
-    char *const command[] = {(char *)"scancel", (char *)"--signal=URG", step, NULL};
-
+    char *const command[] = {(char *)"scancel", (char *)flag, step, NULL};
     pid_t pid;
 
     (void)snprintf(step, sizeof step, "%.30s.%d", pash_slurm_job(), self->slurm_step);
     const int error = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
     if (error)
-        pash_warn("cannot run scancel to ask for a report: %s", strerror(error));
+        pash_warn("cannot run scancel %s: %s", flag, strerror(error));
+    else if (waits)
+        (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)); /* scancel reports its own failure */
+}
+
+static void set_paused(const struct watcher *self, bool is_paused)
+{
+    const enum pash_launcher_kind kind = self->launcher.kind;
+
+    if (kind != PASH_LAUNCHER_SRUN)
+        signal_launcher(self, is_paused ? pash_launcher_pause_signal(kind == PASH_LAUNCHER_HYDRA)
+                                        : SIGALRM);
+    else if (pash_slurm_job())
+        signal_slurm_step(self, is_paused ? "--signal=STOP" : "--signal=CONT", true);
+}
+
+/* The order to pause would kill an oshrun that has only begun to start. */
+static void suspend_if_asked(struct watcher *self)
+{
+    if (!self->timers[SUSPEND])
+        return;
+    const bool can_pause = pash_roster_all_started(&self->roster) && !self->roster.ending;
+    if (!can_pause && !pash_deadline_take(&self->timers[SUSPEND]))
+        return;
+    self->timers[SUSPEND] = 0;
+    if (can_pause)
+        set_paused(self, true);
+    pash_signals_suspend(self->suspension);
+    if (can_pause)
+        set_paused(self, false);
 }
 
 static void ask_for_report(struct watcher *self)
@@ -76,8 +110,8 @@ static void ask_for_report(struct watcher *self)
 
     if (!pash_roster_can_report(&self->roster) || (is_srun && !pash_slurm_job()))
         pash_roster_report(&self->roster, false);
-    else if (is_srun)
-        signal_slurm_step(self);
+    else if (is_srun) /* SIGALRM would reach the PEs too, and kill them */
+        signal_slurm_step(self, "--signal=URG", false);
     else
         signal_launcher(self, SIGALRM);
 }
@@ -85,14 +119,13 @@ static void ask_for_report(struct watcher *self)
 static void answer_signals(struct watcher *self)
 {
     struct pash_signal received;
-    char reason[128];
 
     while ((received = pash_signals_next(self->signals)).meaning != PASH_SIGNAL_NONE)
         if (received.meaning == PASH_SIGNAL_END) {
-            (void)snprintf(reason, sizeof reason, "the job was ended by %s",
-                           pash_signal_text(received.number));
-            pash_roster_end(&self->roster, 128 + received.number, reason);
-            terminate(self, received.from_terminal && !self->process.has_group);
+            pash_roster_end_on_signal(&self->roster, received.number);
+            /* From Hydra, SIGQUIT only pauses the PEs. */
+            terminate(self, received.from_terminal && !self->process.has_group &&
+                                received.number != SIGQUIT);
         } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
             if (received.number == SIGUSR2 && self->launcher.kind == PASH_LAUNCHER_HYDRA)
                 pash_warn("Hydra cannot pass SIGUSR2 on; use SIGUSR1, or another --launcher");
@@ -100,11 +133,24 @@ static void answer_signals(struct watcher *self)
                 signal_launcher(self, received.number);
         } else if (received.meaning == PASH_SIGNAL_REPORT) {
             ask_for_report(self);
-        } else if (received.meaning == PASH_SIGNAL_SUSPEND) {
-            signal_launcher(self, SIGTSTP);
-            (void)raise(SIGSTOP);
-            signal_launcher(self, SIGCONT);
+        } else if (received.meaning == PASH_SIGNAL_SUSPEND && !self->timers[SUSPEND]) {
+            self->suspension = received;
+            self->timers[SUSPEND] = pash_deadline_in(TIME_TO_START);
         }
+}
+
+static void check_arrival(struct watcher *self, const struct pash_event *event)
+{
+    struct pash_problem problem;
+
+    if (pash_arrivals_check(&self->arrivals, event, &problem))
+        return;
+    char *const reason =
+        pash_format("%s started %s; drop any flag or variable of its own that places PEs, or "
+                    "choose another with --launcher",
+                    pash_launcher_name(self->launcher.kind), problem.text);
+    pash_roster_fail(&self->roster, EXIT_FAILURE, reason);
+    free(reason);
 }
 
 static void judge_events(struct watcher *self)
@@ -117,6 +163,10 @@ static void judge_events(struct watcher *self)
             self->slurm_step = event.value;
         else if (event.kind == PASH_EVENT_NO_REPORT)
             pash_roster_report(&self->roster, event.value);
+        else if (event.kind == PASH_EVENT_ARRIVED)
+            check_arrival(self, &event);
+        else if (event.kind == PASH_EVENT_INPUT_READ && event.value > 0)
+            pash_input_consume((size_t)event.value);
     }
 }
 
@@ -146,7 +196,12 @@ static void answer_timers(struct watcher *self)
         pash_roster_report(&self->roster, true);
     if (pash_deadline_take(&self->timers[TERMINATE]))
         terminate(self, false);
-    if (pash_deadline_take(&self->timers[KILL]))
+    if (!pash_deadline_take(&self->timers[KILL]))
+        return;
+    /* It may hold output for a slow reader. */
+    if (pash_stalls_is_blocked(STDOUT_FILENO) || pash_stalls_is_blocked(STDERR_FILENO))
+        self->timers[KILL] = pash_deadline_in(TIME_TO_CLEAN_UP);
+    else
         pash_process_kill(&self->process);
 }
 
@@ -224,16 +279,20 @@ static int watch(const struct pash_handover *job, const struct pash_command *com
     self.launcher = job->launcher;
     pash_processes_prepare(0);
     pash_roster_init(&self.roster, job->placement->size);
-    self.signals = pash_signals_open();
+    pash_arrivals_init(&self.arrivals, job->placement, command->block);
+    self.signals = pash_signals_open(0);
     struct pollfd wanted[] = {{.fd = self.signals, .events = POLLIN},
                               {.fd = pash_events_open(), .events = POLLIN}};
-    pash_output_start();
+    pash_output_start(job->options->timeout);
+    /* Launchers hide a failed write, or crash on it, so their output passes through us. */
+    const struct pash_stream_style plain = {.tag = -1, .prompts = true};
     const struct pash_stream_style style = {.tag = -1, .mark = job->mark};
     self.process = pash_process_start(
         &(struct pash_process_plan){.command = command->words.items,
                                     .environment = environ,
                                     .takes_input = true,
-                                    .output = -1,
+                                    .input = pash_input_offer(),
+                                    .output = pash_output_add(STDOUT_FILENO, plain),
                                     .errors = pash_output_add(STDERR_FILENO, style),
                                     .is_launcher = true});
     if (job->options->timeout > 0)
@@ -245,13 +304,13 @@ static int watch(const struct pash_handover *job, const struct pash_command *com
         answer_signals(&self);
         reap(&self);
         answer_timers(&self);
+        pash_output_judge(&self.roster);
         stop_if_ending(&self);
+        suspend_if_asked(&self);
     }
-    const bool is_complete = pash_output_finish(self.signals);
+    pash_output_finish(self.signals, &self.roster);
     judge_events(&self);
     judge_launcher(&self);
-    if (!is_complete)
-        pash_roster_end(&self.roster, EXIT_FAILURE, "");
     return pash_roster_conclude(&self.roster);
 }
 

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,8 +57,10 @@ int pash_hosts_add(struct pash_hosts *hosts, const char *name, int slots)
 void pash_hosts_free(struct pash_hosts *hosts)
 {
     tdestroy(hosts->index, free);
-    for (size_t i = 0; i < hosts->count; i++)
+    for (size_t i = 0; i < hosts->count; i++) {
         free(hosts->items[i].name);
+        free(hosts->items[i].canonical);
+    }
     free(hosts->items);
     *hosts = (struct pash_hosts){0};
 }
@@ -70,6 +73,27 @@ bool pash_host_is_local(const char *name)
     return strcasecmp(name, "localhost") == 0 || strcmp(name, "127.0.0.1") == 0 ||
            strcasecmp(name, mine) == 0 ||
            (strlen(name) == short_length && strncasecmp(name, mine, short_length) == 0);
+}
+
+const char *pash_host_without_user(const char *name)
+{
+    const char *const sign = strrchr(name, '@');
+    return sign ? sign + 1 : name;
+}
+
+bool pash_host_has_own_user(const char *name)
+{
+    const char *const sign = strrchr(name, '@');
+    const struct passwd *const me = sign ? getpwuid(geteuid()) : NULL;
+
+    return !sign || (me && strlen(me->pw_name) == (size_t)(sign - name) &&
+                     pash_starts_with(name, me->pw_name));
+}
+
+bool pash_host_is_address(const char *name)
+{
+    name = pash_host_without_user(name);
+    return !name[strspn(name, "0123456789.")];
 }
 
 /* The start of the user's text, safe to print. Valid until the next call. */
@@ -89,7 +113,7 @@ static const char *shown(const char *text)
 /* Launchers give names to ssh and to shells, so only harmless ones pass. */
 static bool check_name(const char *name, struct pash_problem *problem)
 {
-    if (!*name)
+    if (!*pash_host_without_user(name))
         return PASH_REFUSE(problem, "a host name is missing; write HOST or HOST:SLOTS");
     if (strlen(name) > NAME_LENGTH_MAX)
         return PASH_REFUSE(problem, "the host name \"%s\" is longer than %d bytes", shown(name),

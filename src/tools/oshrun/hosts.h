@@ -9,7 +9,8 @@ enum { PASH_MOST_PES = 1 << 24, PASH_HOST_FILE_MAX = 16 << 20 };
 struct pash_host {
     char *name; /* letters, digits and ._-@ only, not starting with - */
     int slots;
-    int most_slots; /* max_slots=; 0 for no limit */
+    int most_slots;  /* max_slots=; 0 for no limit */
+    char *canonical; /* the resolver's name for it, once asked; may be NULL */
 };
 
 /* Each host stands once, where it was first named; naming it again adds slots. */
@@ -34,5 +35,10 @@ int pash_hosts_add(struct pash_hosts *hosts, const char *name, int slots);
 void pash_hosts_free(struct pash_hosts *hosts);
 
 bool pash_host_is_local(const char *name);
+/* What follows USER@, or else all of it. */
+const char *pash_host_without_user(const char *name);
+/* Whether it has no USER@, or that of oshrun's own user. */
+bool pash_host_has_own_user(const char *name);
+bool pash_host_is_address(const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 #include "tools/oshrun/process.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,14 +109,14 @@ static bool find_named(struct pash_launcher *launcher, const char *name,
                        name);
 }
 
-bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_options *options,
-                          const struct pash_placement *placement, struct pash_problem *problem)
+static bool choose(struct pash_launcher *launcher, const struct pash_options *options,
+                   const struct pash_placement *placement, struct pash_problem *problem)
 {
     const bool names_no_host = !placement->host_of_rank;
     const bool stays_here = names_no_host || pash_placement_is_local(placement);
 
     *launcher = (struct pash_launcher){PASH_LAUNCHER_LOCAL, NULL};
-    if (options->launcher && strcmp(options->launcher, "local") == 0)
+    if (pash_launcher_is(options, PASH_LAUNCHER_LOCAL))
         return stays_here ||
                PASH_REFUSE(problem, "--launcher local cannot reach other hosts; drop it, or them");
     if (options->launcher)
@@ -131,7 +132,51 @@ bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_opti
             return true;
     return PASH_REFUSE(problem, "a job on other hosts needs prterun, Open MPI's mpirun or "
                                 "mpiexec.hydra on the PATH; install the package openmpi-bin "
-                                "(Debian, Ubuntu), prrte or openmpi (Fedora, RHEL), or mpich");
+                                "(Debian, Ubuntu), prrte or openmpi (Fedora, RHEL), or mpich, on "
+                                "every host; each of them works over ssh");
+}
+
+/* Otherwise the launcher would run the PEs as oshrun's own user, and say nothing. */
+static bool can_log_in(enum pash_launcher_kind kind, const char *host, struct pash_problem *problem)
+{
+    if (kind == PASH_LAUNCHER_HYDRA || pash_host_has_own_user(host))
+        return true;
+    if (kind == PASH_LAUNCHER_SRUN)
+        return PASH_REFUSE(
+            problem, "%s: srun cannot change the user; drop it, or use --launcher mpirun", host);
+    return !pash_host_is_local(pash_host_without_user(host)) ||
+           PASH_REFUSE(problem,
+                       "%s is this host, where only Hydra can change the user; drop the user, or "
+                       "use --launcher hydra",
+                       host);
+}
+
+bool pash_launcher_choose(struct pash_launcher *launcher, const struct pash_options *options,
+                          const struct pash_placement *placement, struct pash_problem *problem)
+{
+    bool valid = choose(launcher, options, placement, problem);
+
+    for (size_t i = 0; i < placement->hosts.count && valid; i++)
+        valid = can_log_in(launcher->kind, placement->hosts.items[i].name, problem);
+    return valid;
+}
+
+const char *pash_launcher_name(enum pash_launcher_kind kind)
+{
+    for (size_t i = 0; i < PASH_COUNT(known); i++)
+        if (known[i].kind == kind)
+            return known[i].name;
+    return "local";
+}
+
+bool pash_launcher_is(const struct pash_options *options, enum pash_launcher_kind kind)
+{
+    return options->launcher && strcmp(options->launcher, pash_launcher_name(kind)) == 0;
+}
+
+int pash_launcher_pause_signal(bool is_hydra)
+{
+    return is_hydra ? SIGQUIT : SIGABRT;
 }
 
 bool pash_srun_has_pmix(const char *srun)

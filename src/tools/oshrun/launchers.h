@@ -28,6 +28,15 @@ void pash_launchers_list(void (*visit)(const char *name, const char *path));
 
 bool pash_launcher_takes_mca(const struct pash_launcher *launcher);
 
+/* Its name for --launcher, and whether that flag has it. */
+const char *pash_launcher_name(enum pash_launcher_kind kind);
+bool pash_launcher_is(const struct pash_options *options, enum pash_launcher_kind kind);
+
+/* Tells the oshrun of each PE to stop the PE until SIGALRM. Hydra does not pass SIGTSTP on, and
+ * Open MPI turns it into a SIGSTOP that misses the PE, so this is one that each passes unchanged.
+ */
+int pash_launcher_pause_signal(bool is_hydra);
+
 /* Asks srun. */
 bool pash_srun_has_pmix(const char *srun);
 

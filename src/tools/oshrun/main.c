@@ -1,8 +1,10 @@
 /* oshrun: starts an OpenSHMEM job. */
 #include "config.h"
 
+#include "tools/oshrun/aliases.h"
 #include "tools/oshrun/environment.h"
 #include "tools/oshrun/handover.h"
+#include "tools/oshrun/signals.h"
 #include "tools/oshrun/supervisor.h"
 #include "tools/topology.h"
 #include "util/error.h"
@@ -15,11 +17,12 @@
 
 enum { STATUS_USAGE = 2 };
 
-/* A pipe must not land on a closed standard descriptor. */
+/* A pipe must not land on a closed standard descriptor. Writes to standard output still fail. */
 static void fill_standard_descriptors(void)
 {
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR) != descriptor)
+        if (fcntl(descriptor, F_GETFD) < 0 &&
+            open("/dev/null", descriptor == STDOUT_FILENO ? O_RDONLY : O_RDWR) != descriptor)
             pash_fatal_errno("open /dev/null", errno);
 }
 
@@ -28,7 +31,7 @@ static struct pash_default_hosts default_hosts(const struct pash_options *option
     const int nodes = pash_environment_number((const char *const[]){"SLURM_JOB_NUM_NODES", NULL});
     const int tasks = pash_environment_number((const char *const[]){"SLURM_NTASKS", NULL});
 
-    if (nodes > 0 && !(options->launcher && strcmp(options->launcher, "local") == 0))
+    if (nodes > 0 && !pash_launcher_is(options, PASH_LAUNCHER_LOCAL))
         return (struct pash_default_hosts){nodes, tasks > 0 ? tasks : nodes};
     if (options->programs[0].count)
         return (struct pash_default_hosts){1, 1}; /* not needed, so hwloc can wait */
@@ -99,10 +102,12 @@ static int start(struct pash_options *options)
         options->per_host = each < PASH_MOST_PES ? (int)each : PASH_MOST_PES;
     }
     if (!pash_place(&placement, options, default_hosts(options), &problem) ||
+        !pash_aliases_merge(&placement, &problem) ||
         !pash_launcher_choose(&launcher, options, &placement, &problem))
         return refuse(&problem);
     note_needless_flags(options, &launcher);
     anchor_programs(options);
+    pash_environment_leave_job();
     if (launcher.kind != PASH_LAUNCHER_LOCAL)
         return pash_hand_over(options, &placement, launcher);
     if (!options->dry_run)
@@ -131,7 +136,8 @@ int main(int argc, char **argv)
         (void)puts("oshrun (" PACKAGE_NAME ") " PACKAGE_VERSION);
     else
         status = options.as_pe ? pash_supervise_pe(&options) : start(&options);
-    if (fflush(stdout) != 0)
+    if (fflush(stdout) != 0 || ferror(stdout))
         pash_fatal_errno("write to standard output", errno);
+    pash_signals_pass_interrupt_up(status);
     return status;
 }

@@ -2,13 +2,14 @@
 
 #include "tools/oshrun/events.h"
 #include "tools/oshrun/signals.h"
-#include "util/clock.h"
+#include "tools/oshrun/stalls.h"
 #include "util/error.h"
 #include "util/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +40,7 @@ struct stream {
 /* Standard output or standard error. */
 struct target {
     const struct stream *mid_line; /* whose unfinished line was written last */
-    int error;
+    atomic_int error;
     size_t size;
     char pending[READ_SIZE];
 };
@@ -53,13 +54,20 @@ static int done = -1;
 static atomic_int open_streams;
 static atomic_bool closing;
 static atomic_bool hurried;
+static bool output_was_terminal;
+
+/* Then any command would be dead, and say no more. */
+static bool reader_is_gone(void)
+{
+    return targets[STDOUT_FILENO].error == EPIPE || targets[STDERR_FILENO].error == EPIPE;
+}
 
 static void write_all(int descriptor, const char *bytes, size_t size)
 {
     struct target *const target = &targets[descriptor];
     struct pollfd room = {.fd = descriptor, .events = POLLOUT};
 
-    while (size && !target->error) {
+    while (size && !target->error && !reader_is_gone()) {
         const ssize_t written = write(descriptor, bytes, size);
         if (written >= 0) {
             bytes += written;
@@ -68,6 +76,7 @@ static void write_all(int descriptor, const char *bytes, size_t size)
             (void)poll(&room, 1, -1);
         } else if (errno != EINTR) {
             target->error = errno;
+            (void)kill(getpid(), SIGCHLD);
         }
     }
 }
@@ -156,9 +165,7 @@ static void serve(struct stream *stream)
     const ssize_t size = TEMP_FAILURE_RETRY(read(stream->descriptor, bytes, sizeof bytes));
 
     take(stream, bytes, size > 0 ? (size_t)size : 0);
-    /* Closing gives the writer its own SIGPIPE, as in `oshrun ... | head`. */
-    const bool is_over = size <= 0 || (hurried && ++stream->final_reads > MOST_FINAL_READS) ||
-                         (targets[stream->target].error == EPIPE && !stream->style.mark);
+    const bool is_over = size <= 0 || (hurried && ++stream->final_reads > MOST_FINAL_READS);
     if (is_over)
         release_held(stream);
     flush(stream->target);
@@ -174,7 +181,13 @@ static void *forward(void *unused)
 {
     struct epoll_event ready[64];
     eventfd_t count;
+    sigset_t unblocked;
 
+    /* With `stty tostop`, a background job stops when it writes. */
+    (void)sigemptyset(&unblocked);
+    (void)sigaddset(&unblocked, SIGTTOU);
+    (void)sigaddset(&unblocked, PASH_STALL_SIGNAL);
+    (void)pthread_sigmask(SIG_UNBLOCK, &unblocked, NULL);
     while (!closing || open_streams) {
         const bool is_last_round = hurried;
         const int pause = is_last_round ? 0 : prompter ? PROMPT_PAUSE_MS : -1;
@@ -198,7 +211,8 @@ static void *forward(void *unused)
     if (targets[STDERR_FILENO].mid_line)
         write_all(STDERR_FILENO, "\n", 1);
     (void)eventfd_write(done, 1);
-    return unused;
+    (void)unused;
+    pash_thread_park(); /* it may yet get PASH_STALL_SIGNAL */
 }
 
 static void watch(int descriptor, struct stream *stream)
@@ -208,13 +222,14 @@ static void watch(int descriptor, struct stream *stream)
         pash_fatal_errno("watch a PE's output", errno);
 }
 
-void pash_output_start(void)
+void pash_output_start(double timeout)
 {
     if ((poller = epoll_create1(EPOLL_CLOEXEC)) < 0 || (wake = eventfd(0, EFD_CLOEXEC)) < 0 ||
         (done = eventfd(0, EFD_CLOEXEC)) < 0)
         pash_fatal_errno("prepare to forward output", errno);
     watch(wake, NULL);
-    (void)pthread_detach(pash_thread_start("oshrun-output", forward, NULL));
+    output_was_terminal = isatty(STDOUT_FILENO);
+    pash_stalls_watch(pash_thread_start("oshrun-output", forward, NULL), timeout);
 }
 
 /* Behind a terminal, C buffers a PE's output by lines, as it would without oshrun. */
@@ -243,8 +258,7 @@ int pash_output_add(int target, struct pash_stream_style style)
     struct stream *const stream = pash_calloc(1, sizeof *stream);
     int ends[2];
 
-    if (!(target == STDOUT_FILENO && isatty(target) && open_terminal(ends)) &&
-        pipe2(ends, O_CLOEXEC) != 0)
+    if (!(style.is_terminal && open_terminal(ends)) && pipe2(ends, O_CLOEXEC) != 0)
         pash_fatal_errno("open a pipe for a PE's output", errno);
     *stream =
         (struct stream){.descriptor = ends[0], .target = target, .style = style, .older = newest};
@@ -263,21 +277,61 @@ void pash_output_linger(void)
     (void)poll(&finished, 1, LINGER_MS);
 }
 
-bool pash_output_finish(int signals)
+static void fail_for(struct pash_roster *roster, int error)
+{
+    char reason[128];
+
+    (void)snprintf(reason, sizeof reason, "output was lost: %s", strerror(error));
+    pash_roster_fail(roster, EXIT_FAILURE, reason);
+}
+
+void pash_output_judge(struct pash_roster *roster)
+{
+    const int error = targets[STDOUT_FILENO].error;
+
+    if (reader_is_gone()) {
+        pash_roster_fail(roster, 128 + SIGPIPE, "");
+    } else if (error && !output_was_terminal && !roster->ending) {
+        /* A disowned job outlives its terminal. Any other gets a moment to finish. */
+        fail_for(roster, error);
+        roster->lingers = true;
+    }
+}
+
+/* Returns the signal that asked oshrun to end meanwhile, or 0. */
+static int await_forwarding(int signals)
 {
     struct pollfd wanted[] = {{.fd = done, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
+    int ending_signal = 0;
 
     closing = hurried = true;
     (void)eventfd_write(wake, 1);
-    while (poll(wanted, PASH_COUNT(wanted), -1) < 0 || !wanted[0].revents)
-        if (pash_signals_next(signals).meaning == PASH_SIGNAL_END &&
-            poll(wanted, 1, LINGER_MS) <= 0)
-            return false;
+    while (poll(wanted, PASH_COUNT(wanted), -1) < 0 || !wanted[0].revents) {
+        const struct pash_signal received = pash_signals_next(signals);
+        if (received.meaning == PASH_SIGNAL_END)
+            ending_signal = received.number;
+        else if (received.meaning == PASH_SIGNAL_SUSPEND)
+            pash_signals_suspend(received);
+    }
+    return ending_signal;
+}
 
+void pash_output_finish(int signals, struct pash_roster *roster)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    const int ending_signal = await_forwarding(signals);
+
+    pash_output_judge(roster);
     for (int target = STDOUT_FILENO; target <= STDERR_FILENO; target++)
-        if (targets[target].error && targets[target].error != EPIPE) {
-            pash_warn("output was lost: %s", strerror(targets[target].error));
-            return false;
-        }
-    return true;
+        if (targets[target].error)
+            fail_for(roster, targets[target].error);
+    if (pash_stalls_gave_up()) {
+        pash_warn("output was lost, since nothing was reading it");
+        if (ending_signal)
+            pash_roster_fail(roster, 128 + ending_signal, "");
+        pash_roster_fail(roster, PASH_STATUS_TIMED_OUT, PASH_TIMED_OUT_REASON);
+    }
+    /* A lone PE writes by itself, and its death in `oshrun ... | head` is no news. */
+    if (roster->status == 128 + SIGPIPE && poll(&output, 1, 0) > 0)
+        roster->reason[0] = '\0';
 }

@@ -3,15 +3,17 @@
 #ifndef PASH_OSHRUN_OUTPUT_H
 #define PASH_OSHRUN_OUTPUT_H
 
-#include <stdbool.h>
+#include "tools/oshrun/roster.h"
 
 struct pash_stream_style {
     int tag;          /* the PE to name on each line, or -1 */
     bool prompts;     /* an unfinished line is shown after a pause */
+    bool is_terminal; /* the child gets one, rather than a pipe */
     const char *mark; /* lines that carry it are events rather than output; may be NULL */
 };
 
-void pash_output_start(void);
+/* `timeout` is that of --timeout. */
+void pash_output_start(double timeout);
 
 /* Returns the descriptor that a child should have as `target`, 1 or 2. The caller closes it. */
 int pash_output_add(int target, struct pash_stream_style style);
@@ -19,8 +21,11 @@ int pash_output_add(int target, struct pash_stream_style style);
 /* Waits a moment for the streams to close by themselves. No more may be added. */
 void pash_output_linger(void);
 
-/* Waits until all that was written has been forwarded, or `signals` brings an order to end.
- * Returns false, having said why, if output was lost. */
-bool pash_output_finish(int signals);
+/* Ends the job if its output cannot be written. SIGCHLD comes when it is time to call this. */
+void pash_output_judge(struct pash_roster *roster);
+
+/* Waits until all that was written has been forwarded or given up, and answers `signals`
+ * meanwhile. Lost output fails the job. */
+void pash_output_finish(int signals, struct pash_roster *roster);
 
 #endif

@@ -108,12 +108,8 @@ bool pash_place(struct pash_placement *placement, struct pash_options *options,
             count += options->programs[next++].count;
         if (!spread(options, hosts, count, order, problem))
             return false;
-        for (; count; count--, order++) {
-            /* To a launcher, two names of this host would be two hosts. */
-            const char *const name = hosts->items[*order].name;
-            *order = pash_hosts_add(&placement->hosts,
-                                    pash_host_is_local(name) ? pash_host_name() : name, 1);
-        }
+        for (; count; count--, order++)
+            *order = pash_hosts_add(&placement->hosts, hosts->items[*order].name, 1);
     }
     return true;
 }

@@ -22,7 +22,7 @@
 enum {
     /* Two for output, the lifeline, the link and PMIx. */
     DESCRIPTORS_PER_PE = 5,
-    SPARE_DESCRIPTORS = 32,
+    SPARE_DESCRIPTORS = 34,
     STATUS_NOT_RUNNABLE = 126,
     STATUS_NOT_FOUND = 127
 };
@@ -159,6 +159,15 @@ static bool tie_to_oshrun(const struct pash_process_plan *plan, bool has_group, 
            tie_to_lifeline(lifeline, has_group ? -getpid() : getpid(), SIGKILL);
 }
 
+/* Ctrl-Z must leave a launcher running, to carry oshrun's order to pause the PEs. */
+static bool shield_from_job_control(void)
+{
+    sigset_t blocked;
+
+    return sigemptyset(&blocked) == 0 && sigaddset(&blocked, SIGTSTP) == 0 &&
+           sigaddset(&blocked, SIGCONT) == 0 && sigprocmask(SIG_BLOCK, &blocked, NULL) == 0;
+}
+
 static bool redirect(int descriptor, int target)
 {
     return descriptor < 0 || dup2(descriptor, target) == target;
@@ -178,10 +187,13 @@ static _Noreturn void become(const struct pash_process_plan *plan, bool has_grou
     /* An orphaned launcher writes to a broken pipe, and must live to end its job. */
     if (plan->is_launcher)
         (void)signal(SIGPIPE, SIG_IGN);
+    if (plan->is_launcher && !shield_from_job_control())
+        fail_to_start("supervise", program, "");
 
-    const int input = plan->takes_input ? STDIN_FILENO : open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (input < 0 || !redirect(input, STDIN_FILENO) || !redirect(plan->output, STDOUT_FILENO) ||
-        !redirect(plan->errors, STDERR_FILENO) || setrlimit(RLIMIT_NOFILE, &usual_descriptors) != 0)
+    const int input = plan->takes_input ? plan->input : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if ((input < 0 && !plan->takes_input) || !redirect(input, STDIN_FILENO) ||
+        !redirect(plan->output, STDOUT_FILENO) || !redirect(plan->errors, STDERR_FILENO) ||
+        setrlimit(RLIMIT_NOFILE, &usual_descriptors) != 0)
         fail_to_start("set up the descriptors of", program, "");
     if (plan->directory && chdir(plan->directory) != 0)
         fail_to_start("enter the directory", plan->directory, "; choose another with --wdir");
@@ -215,7 +227,7 @@ struct pash_process pash_process_start(const struct pash_process_plan *plan)
     if (has_group)
         (void)setpgid(pid, pid);
 
-    const int childs_ends[] = {lifeline[0], plan->output, plan->errors};
+    const int childs_ends[] = {lifeline[0], plan->input, plan->output, plan->errors};
     for (size_t i = 0; i < PASH_COUNT(childs_ends); i++)
         if (childs_ends[i] >= 0)
             (void)close(childs_ends[i]);

@@ -13,6 +13,7 @@ struct pash_process_plan {
     const char *directory; /* may be NULL */
     hwloc_bitmap_t cpus;   /* may be NULL */
     bool takes_input;
+    int input;        /* if it takes input: like `output`, for descriptor 0 */
     int output;       /* becomes its descriptor 1, and is closed here; -1 shares oshrun's */
     int errors;       /* the same for 2 */
     bool is_launcher; /* it has its own children to end, should oshrun die */

@@ -34,6 +34,21 @@ void pash_roster_end(struct pash_roster *roster, int status, const char *reason)
     (void)snprintf(roster->reason, sizeof roster->reason, "%s", reason);
 }
 
+void pash_roster_fail(struct pash_roster *roster, int status, const char *reason)
+{
+    if (roster->status == 0)
+        roster->ending = false;
+    pash_roster_end(roster, status, reason);
+}
+
+void pash_roster_end_on_signal(struct pash_roster *roster, int number)
+{
+    char reason[128];
+
+    (void)snprintf(reason, sizeof reason, "the job was ended by %s", pash_signal_text(number));
+    pash_roster_end(roster, 128 + number, reason);
+}
+
 static PASH_PRINTF(4, 5) void blame(struct pash_roster *roster, int rank, int status,
                                     const char *format, ...)
 {
@@ -159,10 +174,20 @@ void pash_roster_apply(struct pash_roster *roster, const struct pash_event *even
         judge_exit(roster, event->rank, event->value);
         break;
     case PASH_EVENT_NO_REPORT:
+    case PASH_EVENT_ARRIVED:
+    case PASH_EVENT_INPUT_READ:
     case PASH_EVENT_KINDS:
         break;
     }
     judge_absence(roster);
+}
+
+bool pash_roster_all_started(const struct pash_roster *roster)
+{
+    for (int rank = 0; rank < roster->size; rank++)
+        if (roster->pes[rank].stage == PASH_STAGE_UNSTARTED)
+            return false;
+    return true;
 }
 
 bool pash_roster_can_report(const struct pash_roster *roster)
@@ -217,7 +242,7 @@ void pash_roster_report(struct pash_roster *roster, bool timed_out)
     for (size_t stage = 0; stage < PASH_COUNT(places); stage++)
         report_stage(roster, (enum pash_stage)stage, places[stage]);
     if (timed_out)
-        pash_roster_end(roster, PASH_STATUS_TIMED_OUT, "the job ran past its --timeout");
+        pash_roster_end(roster, PASH_STATUS_TIMED_OUT, PASH_TIMED_OUT_REASON);
 }
 
 int pash_roster_conclude(const struct pash_roster *roster)

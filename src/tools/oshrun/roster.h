@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 enum { PASH_STATUS_TIMED_OUT = 124 };
+#define PASH_TIMED_OUT_REASON "the job ran past its --timeout"
 
 enum pash_event_kind {
     PASH_EVENT_STARTED,     /* value: the Slurm step, or -1 */
@@ -19,6 +20,8 @@ enum pash_event_kind {
     PASH_EVENT_VANISHED,    /* it ended while active, but its wrapper lives on */
     PASH_EVENT_EXITED,      /* value: as from waitpid */
     PASH_EVENT_NO_REPORT,   /* value: whether the report was for a timeout */
+    PASH_EVENT_ARRIVED,     /* value: pash_machine_number() */
+    PASH_EVENT_INPUT_READ,  /* value: how many more bytes PE 0 has read */
     PASH_EVENT_KINDS
 };
 
@@ -71,6 +74,14 @@ void pash_roster_apply(struct pash_roster *roster, const struct pash_event *even
 
 /* Ends the job for a reason of oshrun's own, unless it is ending already. */
 void pash_roster_end(struct pash_roster *roster, int status, const char *reason);
+
+/* The same, but this also overrules an ending with status 0. */
+void pash_roster_fail(struct pash_roster *roster, int status, const char *reason);
+
+/* The same, because oshrun got this signal. */
+void pash_roster_end_on_signal(struct pash_roster *roster, int number);
+
+bool pash_roster_all_started(const struct pash_roster *roster);
 
 /* Whether the library in PE 0 could say where each PE is. */
 bool pash_roster_can_report(const struct pash_roster *roster);

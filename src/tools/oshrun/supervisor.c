@@ -1,11 +1,14 @@
 #include "tools/oshrun/supervisor.h"
 
 #include "pmi/server.h"
+#include "tools/oshrun/arrivals.h"
 #include "tools/oshrun/binding.h"
 #include "tools/oshrun/deadline.h"
 #include "tools/oshrun/environment.h"
 #include "tools/oshrun/events.h"
+#include "tools/oshrun/input.h"
 #include "tools/oshrun/janitor.h"
+#include "tools/oshrun/launchers.h"
 #include "tools/oshrun/links.h"
 #include "tools/oshrun/output.h"
 #include "tools/oshrun/process.h"
@@ -43,7 +46,8 @@ struct supervisor {
     uint64_t timers[TIMERS];
     bool is_stopping;   /* the end is under way */
     bool has_signalled; /* so further deaths are our doing */
-    pid_t launcher;     /* our parent, when it is one */
+    bool is_paused;
+    pid_t launcher; /* our parent, when it is one */
     /* On hearing of a failure, the first oshrun ends the job, so the PE's output goes ahead. */
     struct pash_event *last_words;
     size_t last_word_count;
@@ -83,6 +87,11 @@ static void add_variable(const char *assignment, void *environment)
     pash_environment_put(environment, assignment);
 }
 
+static bool has_listener(const struct supervisor *self)
+{
+    return self->options->as_pe && strcmp(self->options->as_pe, PASH_NO_MARK) != 0;
+}
+
 static void start_pe(struct supervisor *self, int index)
 {
     const struct pash_options *const options = self->options;
@@ -105,13 +114,17 @@ static void start_pe(struct supervisor *self, int index)
         .cpus = pash_binding_cpus(options, environment.items, self->local_first + index,
                                   self->local_count),
         .takes_input = rank == 0,
+        .input = rank == 0 && has_listener(self) ? pash_input_relay() : -1,
         .errors = is_direct ? -1 : pash_output_add(STDERR_FILENO, style)};
-    style.prompts =
-        rank == 0 && (options->interactive || (!options->as_pe && isatty(STDOUT_FILENO)));
+    /* Not because mpirun gives us a terminal: there, any signal can cut a write short. */
+    style.is_terminal = options->interactive || (!options->as_pe && isatty(STDOUT_FILENO));
+    style.prompts = rank == 0 && style.is_terminal;
     plan.output = is_direct ? -1 : pash_output_add(STDOUT_FILENO, style);
     if (options->report_bindings)
         report_binding(rank, plan.cpus);
 
+    if (has_listener(self))
+        post(rank, PASH_EVENT_ARRIVED, pash_machine_number());
     post(rank, PASH_EVENT_STARTED,
          pash_environment_number((const char *const[]){"SLURM_STEP_ID", NULL}));
     self->children[index] = pash_process_start(&plan);
@@ -133,8 +146,7 @@ static void signal_all(const struct supervisor *self, int number, bool from_term
 static void pass_on(const struct supervisor *self, int number)
 {
     /* Slurm signals every process of a step itself. */
-    if (self->options->as_pe && self->options->launcher &&
-        strcmp(self->options->launcher, "srun") == 0)
+    if (self->options->as_pe && pash_launcher_is(self->options, PASH_LAUNCHER_SRUN))
         return;
     for (int i = 0; i < self->count; i++) {
         const pid_t pe = pash_links_pid(self->first + i);
@@ -168,11 +180,7 @@ static void ask_for_report(struct supervisor *self, bool timed_out)
 
 static void end_on_signal(struct supervisor *self, struct pash_signal received)
 {
-    char reason[128];
-
-    (void)snprintf(reason, sizeof reason, "the job was ended by %s",
-                   pash_signal_text(received.number));
-    pash_roster_end(&self->roster, 128 + received.number, reason);
+    pash_roster_end_on_signal(&self->roster, received.number);
     terminate(self, received.number, received.from_terminal);
 }
 
@@ -185,11 +193,15 @@ static void answer_signals(struct supervisor *self)
             end_on_signal(self, received);
         } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
             pass_on(self, received.number);
+        } else if (received.meaning == PASH_SIGNAL_PAUSE ||
+                   (received.meaning == PASH_SIGNAL_REPORT && self->is_paused)) {
+            self->is_paused = received.meaning == PASH_SIGNAL_PAUSE;
+            signal_all(self, self->is_paused ? SIGSTOP : SIGCONT, false);
         } else if (received.meaning == PASH_SIGNAL_REPORT) {
             ask_for_report(self, false);
         } else if (received.meaning == PASH_SIGNAL_SUSPEND) {
             signal_all(self, SIGSTOP, false);
-            (void)raise(SIGSTOP);
+            pash_signals_suspend(received);
             signal_all(self, SIGCONT, false);
         }
     if (self->launcher && getppid() != self->launcher)
@@ -224,11 +236,6 @@ static void look_for_vanished(const struct supervisor *self)
             (stage == PASH_STAGE_IN_INIT || stage == PASH_STAGE_ACTIVE))
             post(rank, PASH_EVENT_VANISHED, 0);
     }
-}
-
-static bool has_listener(const struct supervisor *self)
-{
-    return self->options->as_pe && strcmp(self->options->as_pe, PASH_NO_MARK) != 0;
 }
 
 static bool is_last_word(const struct pash_event *event)
@@ -296,6 +303,7 @@ static void attend(struct supervisor *self)
     pash_links_serve();
     reap(self);
     judge_events(self);
+    pash_output_judge(&self->roster);
     answer_timers(self);
     stop_if_ending(self);
 }
@@ -330,15 +338,12 @@ static void prepare(struct supervisor *self)
     self->children = pash_calloc((size_t)self->count, sizeof *self->children);
     pash_processes_prepare(self->count);
     pash_roster_init(&self->roster, self->size);
-    self->signals = pash_signals_open();
+    self->signals = pash_signals_open(
+        has_listener(self) && !pash_launcher_is(self->options, PASH_LAUNCHER_SRUN)
+            ? pash_launcher_pause_signal(pash_launcher_is(self->options, PASH_LAUNCHER_HYDRA))
+            : 0);
     self->events = pash_events_open();
     self->links = pash_links_open(self->first, self->count);
-}
-
-static void finish_output(struct supervisor *self)
-{
-    if (!pash_output_finish(self->signals))
-        pash_roster_end(&self->roster, EXIT_FAILURE, "");
 }
 
 int pash_supervise_job(const struct pash_options *options)
@@ -354,10 +359,10 @@ int pash_supervise_job(const struct pash_options *options)
         counts[i] = options->programs[i].count;
     pash_server_start(counts, options->program_count, pash_topology(), &callbacks);
     free(counts);
-    pash_output_start();
+    pash_output_start(options->timeout);
     run(&self);
     pash_server_stop(self.roster.ending);
-    finish_output(&self);
+    pash_output_finish(self.signals, &self.roster);
     return pash_roster_conclude(&self.roster);
 }
 
@@ -369,6 +374,8 @@ static void find_place(struct supervisor *self)
     static const char *const local_counts[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
                                                NULL};
 
+    if (pash_launcher_is(self->options, PASH_LAUNCHER_HYDRA))
+        pash_environment_leave_pmix_job();
     self->first = pash_environment_number(ranks);
     if (self->first < 0 || self->first >= self->size)
         pash_fatal("the launcher gave this process no rank from 0 to %d; choose another with "
@@ -408,9 +415,11 @@ int pash_supervise_pe(const struct pash_options *options)
     self.launcher = getppid();
     if (prctl(PR_SET_PDEATHSIG, SIGCHLD) != 0)
         pash_fatal_errno("watch the launcher", errno);
-    pash_output_start();
+    pash_output_start(options->timeout);
     run(&self);
-    finish_output(&self);
+    pash_output_finish(self.signals, &self.roster);
+    pash_input_report();
+    judge_events(&self);
     if (self.roster.lingers)
         pash_sleep((uint64_t)(TIME_TO_EXIT * PASH_SECOND));
     for (size_t i = 0; i < self.last_word_count; i++)
