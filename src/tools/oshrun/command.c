@@ -143,18 +143,17 @@ static char *list_hosts(const struct pash_placement *placement, int first, int e
 /* Slurm's name for the host of each rank. */
 static char *list_nodes(const struct pash_placement *placement)
 {
-    struct pash_words names = {0};
+    char **const names = pash_calloc(placement->hosts.count, sizeof *names);
     struct pash_words nodes = {0};
 
-    for (size_t i = 0; i < placement->hosts.count; i++) {
-        char *const name = pash_aliases_node_name(&placement->hosts.items[i]);
-        pash_words_add(&names, "%s", name);
-        free(name);
-    }
+    for (size_t i = 0; i < placement->hosts.count; i++)
+        names[i] = pash_aliases_node_name(&placement->hosts.items[i]);
     for (int rank = 0; rank < placement->size; rank++)
-        pash_words_add(&nodes, "%s", names.items[placement->host_of_rank[rank]]);
+        pash_words_add(&nodes, "%s", names[placement->host_of_rank[rank]]);
     char *const list = pash_words_join(&nodes, ",");
-    pash_words_free(&names);
+    for (size_t i = 0; i < placement->hosts.count; i++)
+        free(names[i]);
+    free(names);
     pash_words_free(&nodes);
     return list;
 }
