@@ -31,6 +31,7 @@ killed_pe_is_named() {
     start "$(compile job.c)" kill
     expect_status 137
     expect_stderr "PE 2 on $LAST_HOST was killed by signal 9 .SIGKILL"
+    expect_count 2 'left this unflushed' "$STDOUT"
     expect_clean
 }
 

@@ -252,6 +252,7 @@ static void build_open_mpi(struct pash_command *command, const struct pash_hando
     if (job->launcher.kind == PASH_LAUNCHER_MPIRUN) {
         suggest(command, "OMPI_MCA_odls_base_sigkill_timeout", "0");
         suggest(command, "OMPI_MCA_orte_allowed_exit_without_sync", "1");
+        suggest(command, "OMPI_MCA_ess_base_forward_signals", "SIGURG"); /* the order to flush */
     }
     if (geteuid() == 0)
         pash_words_add(words, "--allow-run-as-root");

@@ -25,6 +25,8 @@
 /* In seconds. A job that must end is gone within five. */
 #define TIME_TO_NOTICE 1.0   /* for a job that is past shmem_finalize to end by itself */
 #define TIME_TO_CLEAN_UP 3.0 /* before SIGKILL */
+#define TIME_TO_FLUSH 0.5
+#define TIME_TO_FORWARD 0.03 /* what was flushed */
 #define TIME_TO_REPORT 3.5
 #define TIME_TO_START 2.0 /* for the PEs, before oshrun stops without them */
 
@@ -39,6 +41,7 @@ struct watcher {
     uint64_t timers[TIMERS];
     struct pash_signal suspension; /* what the SUSPEND timer is for */
     bool is_stopping;
+    bool awaits_flush;
     bool has_signalled;
     int slurm_step;
     int signals;
@@ -75,6 +78,28 @@ static void signal_slurm_step(const struct watcher *self, const char *flag, bool
         pash_warn("cannot run scancel %s: %s", flag, strerror(error));
     else if (waits)
         (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)); /* scancel reports its own failure */
+}
+
+/* Only Hydra leaves the PEs time after SIGTERM. The others pass on a signal that is harmless. */
+static void flush_and_terminate(struct watcher *self)
+{
+    const bool is_srun = self->launcher.kind == PASH_LAUNCHER_SRUN;
+
+    if (self->is_stopping && self->timers[TERMINATE])
+        return;
+    if (self->has_signalled || self->launcher.kind == PASH_LAUNCHER_HYDRA ||
+        !self->roster.most_joins || (is_srun && !pash_slurm_job())) {
+        terminate(self, false);
+        return;
+    }
+    char flag[32];
+    (void)snprintf(flag, sizeof flag, "--signal=%d", SIGWINCH); /* scancel lacks its name */
+    if (is_srun)
+        signal_slurm_step(self, flag, false);
+    else
+        signal_launcher(self, SIGURG);
+    self->is_stopping = self->awaits_flush = true;
+    self->timers[TERMINATE] = pash_deadline_in(TIME_TO_FLUSH);
 }
 
 static void set_paused(const struct watcher *self, bool is_paused)
@@ -124,8 +149,10 @@ static void answer_signals(struct watcher *self)
         if (received.meaning == PASH_SIGNAL_END) {
             pash_roster_end_on_signal(&self->roster, received.number);
             /* From Hydra, SIGQUIT only pauses the PEs. */
-            terminate(self, received.from_terminal && !self->process.has_group &&
-                                received.number != SIGQUIT);
+            if (received.from_terminal && !self->process.has_group && received.number != SIGQUIT)
+                terminate(self, true);
+            else
+                flush_and_terminate(self);
         } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
             if (received.number == SIGUSR2 && self->launcher.kind == PASH_LAUNCHER_HYDRA)
                 pash_warn("Hydra cannot pass SIGUSR2 on; use SIGUSR1, or another --launcher");
@@ -174,13 +201,17 @@ static void stop_if_ending(struct watcher *self)
 {
     const struct pash_roster *const roster = &self->roster;
 
+    if (self->awaits_flush && roster->flushed == roster->size) {
+        self->awaits_flush = false;
+        self->timers[TERMINATE] = pash_deadline_in(TIME_TO_FORWARD);
+    }
     if (!roster->ending || self->is_stopping)
         return;
     self->is_stopping = true;
     if (roster->lingers)
         self->timers[TERMINATE] = pash_deadline_in(TIME_TO_NOTICE);
     else
-        terminate(self, false);
+        flush_and_terminate(self);
 }
 
 static void answer_timers(struct watcher *self)

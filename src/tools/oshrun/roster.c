@@ -131,6 +131,11 @@ void pash_roster_apply(struct pash_roster *roster, const struct pash_event *even
         return;
     if (!pe->host)
         pe->host = pash_format("%s", event->host);
+    if ((event->kind == PASH_EVENT_FLUSHED || event->kind == PASH_EVENT_EXITED) &&
+        !pe->has_flushed) {
+        pe->has_flushed = true;
+        roster->flushed++;
+    }
 
     switch (event->kind) {
     case PASH_EVENT_STARTED:
@@ -176,6 +181,7 @@ void pash_roster_apply(struct pash_roster *roster, const struct pash_event *even
     case PASH_EVENT_NO_REPORT:
     case PASH_EVENT_ARRIVED:
     case PASH_EVENT_INPUT_READ:
+    case PASH_EVENT_FLUSHED:
     case PASH_EVENT_KINDS:
         break;
     }

@@ -22,6 +22,7 @@ enum pash_event_kind {
     PASH_EVENT_NO_REPORT,   /* value: whether the report was for a timeout */
     PASH_EVENT_ARRIVED,     /* value: pash_machine_number() */
     PASH_EVENT_INPUT_READ,  /* value: how many more bytes PE 0 has read */
+    PASH_EVENT_FLUSHED,     /* its streams, as it was told to */
     PASH_EVENT_KINDS
 };
 
@@ -46,6 +47,7 @@ struct pash_roster_entry {
     int joins; /* it may initialize again, and a wrapper may run several programs in turn */
     int connections;
     bool connected;
+    bool has_flushed;
     char *host;
 };
 
@@ -56,6 +58,7 @@ struct pash_roster {
     int most_connections;
     int earliest_leaver; /* the PE that exited having joined least, or -1 */
     int exited;
+    int flushed; /* or exited */
 
     bool ending;
     int status;

@@ -12,6 +12,7 @@ enum pash_signal_meaning {
     PASH_SIGNAL_PASS_ON, /* USR1, USR2 */
     PASH_SIGNAL_SUSPEND, /* TSTP, TTIN */
     PASH_SIGNAL_PAUSE,   /* the one given to pash_signals_open */
+    PASH_SIGNAL_RESIZE,  /* WINCH, which is as safe as URG */
     PASH_SIGNAL_REPORT   /* ALRM, and URG, which is safe to send to a whole Slurm step */
 };
 

@@ -184,6 +184,13 @@ static void end_on_signal(struct supervisor *self, struct pash_signal received)
     terminate(self, received.number, received.from_terminal);
 }
 
+/* From the first oshrun, before a launcher that kills at once is told to end the job. */
+static bool is_order_to_flush(const struct supervisor *self, int number)
+{
+    return has_listener(self) &&
+           number == (pash_launcher_is(self->options, PASH_LAUNCHER_SRUN) ? SIGWINCH : SIGURG);
+}
+
 static void answer_signals(struct supervisor *self)
 {
     struct pash_signal received;
@@ -191,6 +198,9 @@ static void answer_signals(struct supervisor *self)
     while ((received = pash_signals_next(self->signals)).meaning != PASH_SIGNAL_NONE)
         if (received.meaning == PASH_SIGNAL_END) {
             end_on_signal(self, received);
+        } else if (is_order_to_flush(self, received.number)) {
+            pash_links_flush(TIME_TO_FLUSH);
+            post(self->first, PASH_EVENT_FLUSHED, 0);
         } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
             pass_on(self, received.number);
         } else if (received.meaning == PASH_SIGNAL_PAUSE ||
