@@ -430,7 +430,9 @@ int pash_supervise_pe(const struct pash_options *options)
     pash_output_finish(self.signals, &self.roster);
     pash_input_report();
     judge_events(&self);
-    if (self.roster.lingers)
+    /* At the first failure that it sees, Hydra kills the PEs that are still flushing. */
+    if (self.roster.lingers || (self.has_signalled && self.roster.culprit < 0 &&
+                                pash_launcher_is(options, PASH_LAUNCHER_HYDRA)))
         pash_sleep((uint64_t)(TIME_TO_EXIT * PASH_SECOND));
     for (size_t i = 0; i < self.last_word_count; i++)
         pash_events_send(options->as_pe, &self.last_words[i]);
