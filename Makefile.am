@@ -41,11 +41,15 @@ include src/util/local.mk
 include pmi/local.mk
 include transports/local.mk
 include transports/ofi/local.mk
-include src/core/local.mk
+include src/core/job/local.mk
+include src/core/memory/local.mk
+include src/core/progress/local.mk
+include src/core/ops/local.mk
 include src/coll/local.mk
 include src/diag/local.mk
+include src/ext/local.mk
+include src/ext/entry/local.mk
 include src/api/local.mk
-include src/api/shmemx/local.mk
 include src/fortran/local.mk
 include src/tools/local.mk
 include man/local.mk

@@ -2,7 +2,17 @@
 #ifndef PASH_PMI_CLIENT_H
 #define PASH_PMI_CLIENT_H
 
-#include "pmi/pmi.h"
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct pash_pmi_job {
+    int rank;
+    int size;
+    int local_count;
+    const int *local_ranks; /* the ranks on this host, ascending; valid until exit */
+    const char *client;     /* "pmix", "pmi1" or "none" */
+};
 
 enum { PASH_PMI_VALUE_MAX = 2048 };
 
@@ -20,11 +30,16 @@ extern const struct pash_pmi_client pash_pmix_client;
 extern const struct pash_pmi_client pash_pmi1_client;
 extern const struct pash_pmi_client pash_singleton_client;
 
+/* pmi.c sets these, and the clients' threads read them. */
+struct pash_pmi_state {
+    atomic_bool active;  /* between shmem_init and shmem_finalize */
+    atomic_bool leaving; /* the launcher has been told that this process ends */
+};
+
+extern struct pash_pmi_state pash_pmi_state;
+
 /* Ends the process, unless it is leaving anyway. */
 void pash_pmi_launcher_lost(void);
-
-/* Whether the process is between shmem_init and shmem_finalize. */
-bool pash_pmi_is_active(void);
 
 /* A failed exchange mostly means that another PE died. This gives the launcher time to end the job
  * with that PE's status, before the caller fails with its own. */

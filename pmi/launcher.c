@@ -1,7 +1,7 @@
 #include "pmi/launcher.h"
 
 #include "pmi/lineage.h"
-#include "pmi/link.h"
+#include "pmi/supervision.h"
 #include "util/error.h"
 #include "util/hash.h"
 
@@ -107,7 +107,7 @@ static bool is_pmix_from_outside_step(void)
     if (!name)
         return true;
     if (strncmp(name, prefix, strlen(prefix)) != 0)
-        return getenv(PASH_LINK_VARIABLE) || getenv("OMPI_COMM_WORLD_SIZE") ||
+        return getenv(PASH_SUPERVISION_VARIABLE) || getenv("OMPI_COMM_WORLD_SIZE") ||
                number_in("PMIX_RANK", 0) != number_in("SLURM_PROCID", 0);
     /* The parts of a heterogeneous job share one name. */
     return !getenv("SLURM_HET_SIZE") &&
@@ -153,7 +153,7 @@ static bool mark_place(bool is_surely_free)
 
 struct pash_launcher_choice pash_launcher_choose(void)
 {
-    static const char *const link_variables[] = {PASH_LINK_VARIABLE, NULL};
+    static const char *const link_variables[] = {PASH_SUPERVISION_VARIABLE, NULL};
     const struct pash_launcher_choice alone = {.client = &pash_singleton_client};
     const pid_t server = pmi1_server();
     struct pash_lineage lineage = {.length = INT_MAX};
@@ -185,8 +185,8 @@ struct pash_launcher_choice pash_launcher_choose(void)
         .client = nearest == PMIX   ? &pash_pmix_client
                   : nearest == PMI1 ? &pash_pmi1_client
                                     : &pash_singleton_client,
-        .may_link = lineage.length == 0 || !getenv(PASH_LINK_VARIABLE) ||
-                    pash_lineage_of(link_variables, 0).length <= lineage.length,
+        .may_be_supervised = lineage.length == 0 || !getenv(PASH_SUPERVISION_VARIABLE) ||
+                             pash_lineage_of(link_variables, 0).length <= lineage.length,
         .is_from_mpi =
             nearest == PMIX && lineage.length == 0 && dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world")};
     if (nearest == SRUN && lineage.eldest == number_in("SLURM_TASK_PID", -1))

@@ -6,8 +6,9 @@
 
 struct pash_launcher_choice {
     const struct pash_pmi_client *client;
-    bool may_link;    /* an oshrun named in the environment is this job's, not an enclosing one's */
-    bool is_from_mpi; /* Open MPI, thinking itself alone, started the PMIx server */
+    bool may_be_supervised; /* an oshrun named in the environment is this job's, not an enclosing
+                               one's */
+    bool is_from_mpi;       /* Open MPI, thinking itself alone, started the PMIx server */
 };
 
 /* Takes the place that the innermost launcher offers, so that no child of this process can. Ends

@@ -1,8 +1,8 @@
 /* The rules that all clients share. */
-#include "pmi/client.h"
+#include "pmi/pmi.h"
+
 #include "pmi/launcher.h"
-#include "pmi/link.h"
-#include "util/clock.h"
+#include "pmi/supervision.h"
 #include "util/error.h"
 
 #include <pthread.h>
@@ -12,20 +12,18 @@
 
 static const struct pash_pmi_client *_Atomic client;
 static pid_t owner;
-static atomic_bool active;
-static atomic_bool leaving;
 
 void pash_pmi_init(struct pash_pmi_job *job)
 {
     const struct pash_launcher_choice choice = pash_launcher_choose();
 
     owner = getpid();
-    active = true;
+    pash_pmi_state.active = true;
     choice.client->init(job);
     if (job->size == 1 && choice.is_from_mpi)
         pash_launcher_refuse_lone_mpi();
-    if (choice.may_link)
-        pash_link_open(job->rank, job->size);
+    if (choice.may_be_supervised)
+        pash_supervision_open(job->rank, job->size);
     client = choice.client;
 }
 
@@ -64,48 +62,37 @@ void pash_pmi_set_active(bool is_active)
 
     /* A global exit may finalize on another thread while this one is still in shmem_init. */
     (void)pthread_mutex_lock(&order);
-    if (!is_active || !leaving) {
-        active = is_active;
-        (void)pash_link_send(PASH_LINK_ACTIVE, is_active);
+    if (!is_active || !pash_pmi_state.leaving) {
+        pash_pmi_state.active = is_active;
+        (void)pash_supervision_send(PASH_SUPERVISION_ACTIVE, is_active);
     }
     (void)pthread_mutex_unlock(&order);
-}
-
-bool pash_pmi_is_active(void)
-{
-    return active;
 }
 
 void pash_pmi_abort(int status)
 {
     if (!is_connected())
         return;
-    leaving = true;
+    pash_pmi_state.leaving = true;
     /* oshrun keeps the status and the last output, which not every launcher does. */
-    if (!pash_link_send(PASH_LINK_ABORT, status))
+    if (!pash_supervision_send(PASH_SUPERVISION_ABORT, status))
         client->abort(status);
 }
 
 void pash_pmi_finalize(void)
 {
-    if (!is_connected() || atomic_exchange(&leaving, true))
+    if (!is_connected() || atomic_exchange(&pash_pmi_state.leaving, true))
         return;
     pash_pmi_set_active(false);
     client->finalize();
 }
 
-void pash_pmi_launcher_lost(void)
+void pash_pmi_on_report(void (*report)(bool timed_out))
 {
-    /* Not pash_fatal, which would turn to the launcher. */
-    if (atomic_exchange(&leaving, true))
-        return;
-    pash_note("the launcher is gone, so this PE ends");
-    _exit(EXIT_FAILURE);
+    pash_supervision_on_report(report);
 }
 
-void pash_pmi_await_verdict(void)
+bool pash_pmi_is_supervised(void)
 {
-    const uint64_t deadline = pash_now() + 2 * PASH_SECOND;
-    while (pash_now() < deadline)
-        pash_sleep(100 * PASH_MILLISECOND);
+    return pash_supervision_is_open();
 }

@@ -3,16 +3,7 @@
 #ifndef PASH_PMI_H
 #define PASH_PMI_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-struct pash_pmi_job {
-    int rank;
-    int size;
-    int local_count;
-    const int *local_ranks; /* the ranks on this host, ascending; valid until exit */
-    const char *client;     /* "pmix", "pmi1" or "none" */
-};
+#include "pmi/client.h"
 
 /* Called once a process. From here on, losing the launcher ends the process. */
 void pash_pmi_init(struct pash_pmi_job *job);

@@ -2,7 +2,7 @@
 #include "pmi/client.h"
 #include "pmi/pmi1_wire.h"
 #include "util/error.h"
-#include "util/thread.h"
+#include "util/helper_thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -192,7 +192,7 @@ static void *watch_server(void *unused)
 
     /* Once OpenSHMEM is finalized, an MPI library that shares the socket may have closed it. */
     if (TEMP_FAILURE_RETRY(poll(&hangup, 1, -1)) > 0 && !(hangup.revents & POLLNVAL) &&
-        pash_pmi_is_active())
+        pash_pmi_state.active)
         pash_pmi_launcher_lost();
     return unused;
 }

@@ -1,7 +1,7 @@
 #include "pmi/server.h"
 
 #include "pmi/pmix_headers.h"
-#include "pmi/scratch.h"
+#include "pmi/temporary.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -18,7 +18,7 @@ enum { JOB_FACTS = 16, RANK_FACTS = 8 };
 static const struct pash_server_callbacks *callbacks;
 static pmix_proc_t job;
 /* Only a client that wants it (Open MPI) creates it. */
-static char scratch[PATH_MAX];
+static char directory[PATH_MAX];
 
 static void check(pmix_status_t status, const char *action)
 {
@@ -138,7 +138,7 @@ static void register_job(const int *counts, size_t program_count, uint32_t size)
     check(PMIx_generate_regex(pash_host_name(), &host_map), "describe the job's host");
     check(PMIx_generate_ppn(ranks, &rank_map), "describe the job's ranks");
     facts[count++] = FACT(PMIX_JOBID, PMIX_STRING, string, job.nspace);
-    facts[count++] = FACT(PMIX_TMPDIR, PMIX_STRING, string, scratch);
+    facts[count++] = FACT(PMIX_TMPDIR, PMIX_STRING, string, directory);
     facts[count++] = FACT(PMIX_UNIV_SIZE, PMIX_UINT32, uint32, size);
     facts[count++] = FACT(PMIX_JOB_SIZE, PMIX_UINT32, uint32, size);
     facts[count++] = FACT(PMIX_MAX_PROCS, PMIX_UINT32, uint32, size);
@@ -178,7 +178,7 @@ void pash_server_start(const int *counts, size_t program_count, hwloc_topology_t
                    size);
     callbacks = job_callbacks;
     (void)snprintf(job.nspace, sizeof job.nspace, "oshrun.%d.%" PRIx64, (int)getpid(), pash_now());
-    (void)snprintf(scratch, sizeof scratch, "%s/%s", pash_scratch_base(), job.nspace);
+    (void)snprintf(directory, sizeof directory, "%s/%s", pash_temporary_base(), job.nspace);
     start_library(topology);
     register_job(counts, program_count, size);
 }
@@ -206,7 +206,7 @@ void pash_server_stop(bool job_failed)
      * hash store, all that it would release goes with the process. */
     if (!job_failed)
         check(PMIx_server_finalize(), "stop the PMIx server");
-    pash_scratch_remove(scratch);
+    pash_temporary_remove(directory);
 }
 
 const char *pash_server_version(void)

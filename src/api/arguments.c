@@ -1,7 +1,5 @@
 #include "api/arguments.h"
 
-#include "core/region.h"
-
 size_t pash_checked_bytes(size_t count, size_t size)
 {
     size_t bytes = 0;
@@ -59,7 +57,7 @@ static struct pash_address checked_for_cpu(const char *what, const volatile void
                                            size_t bytes, bool written)
 {
     const struct pash_address resolved = pash_checked_remote(what, address, bytes, written);
-    if (PASH_UNLIKELY(pash_segment_is_space(resolved.segment)) &&
+    if (PASH_UNLIKELY(pash_segment_is_of_team(resolved.segment)) &&
         pash_segment_is_device(resolved.segment))
         pash_fatal("%s %p is GPU device memory, which takes only puts and gets; use host memory, "
                    "or a space of kind SHMEMX_SPACE_CUDA_MANAGED",
@@ -82,8 +80,8 @@ struct pash_address pash_checked_writable(const char *what, const volatile void 
 void pash_check_watchable(const char *what, const volatile void *address, size_t bytes)
 {
     struct pash_address resolved;
-    if (pash_resolve(address, bytes, &resolved) ? pash_segment_is_space(resolved.segment)
-                                                : !pash_regions_hold(address, bytes))
+    if (pash_resolve(address, bytes, &resolved) ? pash_segment_is_of_team(resolved.segment)
+                                                : !pash_added_segments.hold_alone(address, bytes))
         (void)pash_checked_symmetric(what, address, bytes);
 }
 
@@ -98,7 +96,7 @@ struct pash_address pash_checked_word(const char *what, const volatile void *add
 {
     const struct pash_address resolved = pash_checked_writable(what, address, bytes);
     pash_check_aligned(what, address, bytes);
-    if (PASH_UNLIKELY(pash_segment_is_space(resolved.segment)) &&
+    if (PASH_UNLIKELY(pash_segment_is_of_team(resolved.segment)) &&
         !pash_segment_keeps_alignment(resolved.segment, bytes))
         pash_fatal("%s %p is misaligned on some PE; align the buffer of its space to %zu bytes on "
                    "every member",
@@ -108,7 +106,7 @@ struct pash_address pash_checked_word(const char *what, const volatile void *add
 
 void pash_check_segment_on(struct pash_address address, int pe)
 {
-    const bool in_space = pash_segment_is_space(address.segment);
+    const bool in_space = pash_segment_is_of_team(address.segment);
     if (PASH_LIKELY(pash_job.one_image && !in_space) || pash_segment_is_on(address.segment, pe))
         return;
     if (in_space)
@@ -135,7 +133,7 @@ void pash_check_buffer(const char *what, const void *address, size_t bytes)
 
 struct pash_ctx *pash_checked_ctx(shmem_ctx_t handle)
 {
-    struct pash_ctx *ctx = pash_handles_find(&pash_contexts, (uintptr_t)handle);
+    struct pash_ctx *ctx = pash_handles_find(&pash_contexts.table, (uintptr_t)handle);
     if (PASH_LIKELY(ctx))
         return ctx;
     if (handle == SHMEM_CTX_INVALID)

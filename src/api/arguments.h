@@ -4,8 +4,8 @@
 #define PASH_API_ARGUMENTS_H
 
 #include "api/entry.h"
-#include "core/context.h"
-#include "core/segment.h"
+#include "core/memory/segment.h"
+#include "core/ops/context.h"
 
 /* count * size, unless that overflows. */
 size_t pash_checked_bytes(size_t count, size_t size);

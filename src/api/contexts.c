@@ -2,7 +2,7 @@
 #include "api/arguments.h"
 #include "api/untyped.h"
 #include "coll/team.h"
-#include "core/progress.h"
+#include "core/progress/polling.h"
 
 int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long options,
                         shmem_ctx_t *ctx)
@@ -24,7 +24,7 @@ int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long o
 PASH_ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t *ctx))
 {
     PASH_ENTER();
-    return pash_api_ctx_create(&pash_default_ctx->pes, SHMEM_TEAM_WORLD, options, ctx);
+    return pash_api_ctx_create(&pash_contexts.of_program->pes, SHMEM_TEAM_WORLD, options, ctx);
 }
 
 PASH_ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx))
@@ -72,6 +72,6 @@ PASH_ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
     struct pash_ctx *context = pash_checked_ctx(ctx);
     PASH_DIAG(pash_diag_context(context));
     /* What was held back leaves now, but nothing is awaited. */
-    if (atomic_exchange(&context->op_flags, 0) && pash_transport)
-        (void)pash_transport->progress(true);
+    if (atomic_exchange(&context->op_flags, 0) && pash_job.transport)
+        (void)pash_job.transport->progress(true);
 }

@@ -4,18 +4,21 @@
 #define PASH_API_DIRECT_H
 
 #include "api/entry.h"
-#include "core/context.h"
-#include "core/segment.h"
+#include "core/memory/segment.h"
+#include "core/ops/context.h"
 #include "transports/shm/apply.h"
 
-/* PEs below these numbers may be tried. Zero closes the path, at no further cost: before
- * shmem_init, under the checks, the profile or SHMEM_DELAY, and for the provider's atomics. */
+/* PEs below these numbers may be tried, so zero closes the path at no further cost. Only
+ * pash_direct_review writes them. */
 struct pash_direct {
     unsigned rma_pes;
     unsigned atomic_pes;
 };
 
 extern PASH_HIDDEN struct pash_direct pash_direct;
+
+/* Opens or closes the path, after any change to what that depends on. */
+void pash_direct_review(void);
 
 /* The path is open only if both of its segments hold this much. */
 #define PASH_DIRECT_LEAST_SEGMENT ((size_t)16)
@@ -47,7 +50,7 @@ PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
     if (PASH_UNLIKELY((unsigned)pe >= open_pes))
         return false;
     if (handle != SHMEM_CTX_DEFAULT) {
-        const struct pash_ctx *ctx = pash_handles_find(&pash_contexts, (uintptr_t)handle);
+        const struct pash_ctx *ctx = pash_handles_find(&pash_contexts.table, (uintptr_t)handle);
         if (PASH_UNLIKELY(!ctx || pe >= ctx->pes.size))
             return false;
         pe = pash_pe_set_at(&ctx->pes, pe);

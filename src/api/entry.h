@@ -8,7 +8,7 @@
 #pragma GCC visibility pop
 
 #include "api/type_tables.h"
-#include "core/job.h"
+#include "core/job/job.h"
 #include "diag/diag.h"
 #include "util/error.h"
 #include "util/thread.h"
@@ -63,13 +63,10 @@ PASH_INLINE void pash_scope_close(const bool *watched)
 #define PASH_SCOPE() \
     const bool pash_scope __attribute__((cleanup(pash_scope_close), unused)) = pash_scope_open()
 
-/* How many of the program's locks this thread has set and not cleared. */
-extern PASH_HIDDEN PASH_THREAD_LOCAL unsigned pash_locks_held;
-
 /* A cancellation point, as a routine that may have used the network ends. */
 PASH_INLINE void pash_allow_cancel(void)
 {
-    if (pash_job.hosts > 1 && !pash_locks_held)
+    if (pash_job.hosts > 1 && !pash_thread.locks_held)
         pthread_testcancel();
 }
 

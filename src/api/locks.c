@@ -2,8 +2,8 @@
 #include "api/arguments.h"
 #include "api/direct.h"
 #include "api/untyped.h"
-#include "core/lock.h"
-#include "core/wait.h"
+#include "core/ops/lock.h"
+#include "core/progress/wait.h"
 
 static struct pash_address checked_slowly(volatile long *lock)
 {
@@ -26,18 +26,18 @@ PASH_INLINE struct pash_address checked_lock(volatile long *lock)
 PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
 {
     PASH_ENTER();
-    if (!pash_lock_set(checked_lock(lock), lock, pash_threads_allowed))
+    if (!pash_lock_set(checked_lock(lock), lock, pash_job.threads_allowed))
         pash_fatal("this PE already holds the lock %p, or it did not start as 0; locks are not "
                    "re-entrant, so clear it first",
                    (void *)lock);
-    pash_locks_held++;
+    pash_thread.locks_held++;
 }
 
 PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
 {
     PASH_ENTER();
     if (pash_lock_try(checked_lock(lock), lock)) {
-        pash_locks_held++;
+        pash_thread.locks_held++;
         return 0;
     }
     pash_poll();
@@ -51,6 +51,6 @@ PASH_ROUTINE(void, shmem_clear_lock, (volatile long *lock))
     if (!pash_lock_clear(checked_lock(lock), lock))
         pash_fatal("this PE does not hold the lock %p; only the PE that set a lock may clear it",
                    (void *)lock);
-    pash_locks_held -= pash_locks_held > 0; /* another thread may have set it */
+    pash_thread.locks_held -= pash_thread.locks_held > 0; /* another thread may have set it */
     pash_allow_cancel();
 }

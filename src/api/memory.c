@@ -2,9 +2,9 @@
  * they agree on each request, and on whether the heap could grow. */
 #include "api/arguments.h"
 #include "coll/team.h"
-#include "core/heap.h"
-#include "core/memory_file.h"
-#include "core/rma.h"
+#include "core/memory/heap.h"
+#include "core/memory/memory_file.h"
+#include "core/ops/route.h"
 #include "util/settings.h"
 
 #include <string.h>
@@ -23,8 +23,8 @@ static char *heap_base(void)
 /* As a barrier does: stores to neighbours need only the meeting's own release and acquire. */
 static struct pash_group *quieted_world(void)
 {
-    if (pash_default_ctx->channel || pash_quiet_observer)
-        pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    if (pash_contexts.of_program->channel || pash_contexts.on_quiet)
+        pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
     return pash_team_idle_group(pash_team_world());
 }
 

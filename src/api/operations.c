@@ -2,7 +2,7 @@
 #include "api/arguments.h"
 #include "api/direct.h"
 #include "api/untyped.h"
-#include "core/rma.h"
+#include "core/ops/route.h"
 #include "diag/quick.h"
 #include "util/settings.h"
 
@@ -48,8 +48,9 @@ PASH_INLINE bool quick_begin(struct quick_call *call, unsigned open_pes, shmem_c
     if (PASH_UNLIKELY(!caller ||
                       !pash_direct_view(open_pes, handle, remote, bytes, pe, &call->view)))
         return false;
-    const struct pash_ctx *ctx =
-        handle == SHMEM_CTX_DEFAULT ? NULL : pash_handles_find(&pash_contexts, (uintptr_t)handle);
+    const struct pash_ctx *ctx = handle == SHMEM_CTX_DEFAULT
+                                     ? NULL
+                                     : pash_handles_find(&pash_contexts.table, (uintptr_t)handle);
     if (pash_settings.check && !pash_quick_passes(caller, ctx, remote, local, bytes))
         return false;
 

@@ -1,7 +1,7 @@
 /* Memory ordering. */
 #include "api/arguments.h"
-#include "core/rma.h"
-#include "core/wait.h"
+#include "core/ops/route.h"
+#include "core/progress/wait.h"
 
 static struct pash_ctx *usable_ctx(shmem_ctx_t handle)
 {

@@ -1,18 +1,20 @@
 /* Starting and ending the library, however the program does it. */
 #include "api/arguments.h"
 #include "api/direct.h"
-#include "api/shmemx/finalize.h"
+#include "api/start.h"
 #include "api/untyped.h"
 #include "coll/team.h"
 #include "config.h"
-#include "core/core_dump.h"
-#include "core/failure.h"
-#include "core/global_exit.h"
-#include "core/heap.h"
-#include "core/last_thread.h"
-#include "core/leave.h"
-#include "core/progress.h"
-#include "core/rma.h"
+#include "core/memory/core_dump.h"
+#include "core/memory/heap.h"
+#include "core/ops/failure.h"
+#include "core/ops/global_exit.h"
+#include "core/ops/leave.h"
+#include "core/ops/route.h"
+#include "core/progress/last_thread.h"
+#include "core/progress/polling.h"
+#include "ext/entry/finalize.h"
+#include "ext/segments.h"
 #include "pmi/pmi.h"
 #include "util/cancellation.h"
 #include "util/settings.h"
@@ -20,10 +22,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-struct pash_direct pash_direct;
-_Atomic bool pash_threads_allowed;
-PASH_THREAD_LOCAL unsigned pash_locks_held;
 
 static pid_t starter;    /* the process that is the PE; 0 before the first init */
 static atomic_int depth; /* inits that no finalize has matched yet */
@@ -53,11 +51,8 @@ void pash_fail_uninitialized(void)
 
 static void set_initialized(bool initialized)
 {
-    const bool open = initialized && !pash_diag_on && !pash_settings.delay.is_set &&
-                      pash_segments[PASH_SEGMENT_STATIC].size >= PASH_DIRECT_LEAST_SEGMENT;
-    pash_direct.rma_pes = open ? (unsigned)pash_job.npes : 0;
-    pash_direct.atomic_pes = pash_native_atomics ? 0 : pash_direct.rma_pes;
     pash_job.initialized = initialized;
+    pash_direct_review();
 }
 
 static void close_library(void)
@@ -106,7 +101,8 @@ static void start_once(void)
     pash_helper_threads_begin();
     pash_diag_prepare();
     pash_core_dump_start();
-    pash_job_start((uintptr_t)SHMEM_TEAM_WORLD);
+    pash_extension_segments_start();
+    pash_start((uintptr_t)SHMEM_TEAM_WORLD);
     pash_global_exit_start(close_library);
     pash_teams_start();
     pash_diag_start();
@@ -149,8 +145,8 @@ static void finalize_last(bool exiting)
     pash_extensions_clear(exiting);
     if (pash_settings.stats) {
         pash_teams_report();
-        if (pash_transport)
-            pash_transport->report();
+        if (pash_job.transport)
+            pash_job.transport->report();
     }
     /* At exit, other threads and other libraries' handlers may still be using these. */
     if (!exiting) {
@@ -169,7 +165,8 @@ __attribute__((destructor(101))) static void end_process(void)
 {
     if (!starter || is_forked_child())
         return;
-    pash_thread = (struct pash_thread){"exit", NULL};
+    pash_thread.routine = "exit";
+    pash_thread.site = NULL;
     pash_global_exit_note_destructor();
     if (pash_global_exit_begun()) {
         pash_global_exit_conclude();
@@ -192,7 +189,7 @@ __attribute__((destructor(101))) static void end_process(void)
         finalize_last(true);
     }
     pash_leave_for_good();
-    pash_job_stop();
+    pash_stop();
 }
 
 PASH_ROUTINE(void, shmem_init, (void))
@@ -208,7 +205,7 @@ PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
                    "_MULTIPLE",
                    requested);
     PASH_CALL(initialize());
-    pash_threads_allowed = true;
+    pash_job.threads_allowed = true;
     if (provided)
         *provided = SHMEM_THREAD_MULTIPLE;
     return 0;
@@ -226,7 +223,7 @@ PASH_ROUTINE(void, shmem_query_thread, (int *provided))
 {
     PASH_ENTER();
     pash_check_buffer("provided", provided, sizeof *provided);
-    pash_threads_allowed = true;
+    pash_job.threads_allowed = true;
     *provided = SHMEM_THREAD_MULTIPLE;
 }
 
@@ -259,7 +256,7 @@ PASH_ROUTINE(void, shmem_finalize, (void))
         finalize_last(false);
         return;
     }
-    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
     pash_team_sync(pash_team_world());
 }
 

@@ -72,7 +72,4 @@ int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long o
 /* What shmem_ptr gives for a valid PE of the world. */
 void *pash_pointer_to(const void *dest, int pe);
 
-/* Whether the program has been given SHMEM_THREAD_MULTIPLE, which it may use whatever it asked. */
-extern PASH_HIDDEN _Atomic bool pash_threads_allowed;
-
 #endif

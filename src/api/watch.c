@@ -1,7 +1,7 @@
 /* Waiting for and testing words of this PE's memory. */
 #include "api/arguments.h"
 #include "api/untyped.h"
-#include "core/wait.h"
+#include "core/progress/wait.h"
 #include "util/hash.h"
 
 #include <inttypes.h>

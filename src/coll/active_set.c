@@ -1,6 +1,6 @@
 #include "coll/active_set.h"
 
-#include "core/job.h"
+#include "core/job/job.h"
 #include "util/error.h"
 #include "util/hash.h"
 

@@ -2,7 +2,7 @@
 #include "coll/express.h"
 #include "coll/meet.h"
 
-#include "core/segment.h"
+#include "core/memory/segment.h"
 #include "transports/shm/apply.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* collect and fcollect. */
 #include "coll/meet.h"
 
-#include "core/segment.h"
+#include "core/memory/segment.h"
 #include "util/error.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "coll/express.h"
 #include "coll/meet.h"
-#include "core/rma.h"
+#include "core/ops/route.h"
 
 #include <string.h>
 
@@ -90,7 +90,7 @@ static __attribute__((noinline)) void run_any(struct pash_group *group,
         group->tasks++;
     } else if (call->kind != PASH_ALLTOALL || !pash_alltoall_express(group, call)) {
         if (pash_must_quiet(call))
-            pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+            pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
         run(group, call, call->kind == PASH_BARRIER ? pash_meet : pash_choose(group, call));
     }
 }

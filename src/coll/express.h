@@ -6,7 +6,7 @@
 
 #include "coll/cells.h"
 #include "coll/task.h"
-#include "core/wait.h"
+#include "core/progress/wait.h"
 
 PASH_INLINE bool pash_is_express(const struct pash_group *group)
 {

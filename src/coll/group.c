@@ -1,8 +1,9 @@
 #include "coll/group.h"
 
 #include "coll/algorithms.h"
-#include "core/job.h"
-#include "core/segment.h"
+#include "core/job/job.h"
+#include "core/memory/segment.h"
+#include "core/ops/route.h"
 #include "util/settings.h"
 
 #include <stdlib.h>
@@ -31,7 +32,7 @@ bool pash_counts_as_neighbour(int pe)
 
 char *pash_mapped_copy(struct pash_address address, int pe)
 {
-    if (pe != pash_job.pe && (pash_settings.delay.is_set || !pash_counts_as_neighbour(pe)))
+    if (pe != pash_job.pe && (!pash_may_touch(false) || !pash_counts_as_neighbour(pe)))
         return NULL;
     return pash_view(address, pe);
 }

@@ -16,11 +16,3 @@ libcore_la_SOURCES += \
 	src/coll/reduce.c src/coll/reduce_hosts.c \
 	src/coll/task.c src/coll/task.h \
 	src/coll/team.c src/coll/team.h
-
-libpashmina_la_SOURCES += \
-	src/api/active_sets.c \
-	src/api/collective_arguments.c \
-	src/api/collectives.c src/api/collectives.h \
-	src/api/reductions.c \
-	src/api/shmemx/collectives.c \
-	src/api/teams.c src/api/teams.h

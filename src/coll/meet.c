@@ -1,7 +1,7 @@
 #include "coll/meet.h"
 
 #include "coll/cells.h"
-#include "core/rma.h"
+#include "core/ops/route.h"
 
 PASH_INLINE struct pash_cell leader_cell(const struct pash_group *group, int round)
 {
@@ -15,11 +15,11 @@ static void post_cell(struct pash_task *task, int rank, struct pash_cell cell, c
     const struct pash_address stamp = pash_group_area(task->group, rank, cell.offset);
     pash_count_message(PASH_TRAFFIC_SYNC, pe, bytes);
     if (bytes)
-        pash_put_notify(pash_internal_ctx, pe,
+        pash_put_notify(pash_contexts.of_library, pe,
                         pash_group_area(task->group, rank, cell.offset + PASH_STAMP_BYTES), data,
                         bytes, stamp, PASH_AMO_SET, cell.stamp, &task->transfers);
     else
-        pash_notify(pash_internal_ctx, pe, stamp, PASH_AMO_SET, cell.stamp);
+        pash_notify(pash_contexts.of_library, pe, stamp, PASH_AMO_SET, cell.stamp);
 }
 
 PASH_INLINE void send_on_host(struct pash_task *task, int local_rank, int index, const void *data,

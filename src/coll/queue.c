@@ -1,9 +1,9 @@
 #include "coll/queue.h"
 
 #include "coll/express.h"
-#include "core/rma.h"
-#include "core/service.h"
-#include "core/wait.h"
+#include "core/ops/route.h"
+#include "core/progress/service.h"
+#include "core/progress/wait.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -283,7 +283,7 @@ start_task(struct pash_queue *queue, struct pash_group *group, const struct pash
         entry->call = *call;
         pash_task_start(&entry->task, group, &entry->call, pash_choose(group, call));
         if (pash_must_quiet(call))
-            pash_quiet_start(pash_default_ctx, PASH_EVERY_PE, &entry->task.transfers);
+            pash_quiet_start(pash_contexts.of_program, PASH_EVERY_PE, &entry->task.transfers);
         if (is_first && step_task(queue, &entry->task))
             recycle(queue, entry);
         else

@@ -4,7 +4,7 @@
 #define PASH_COLL_QUEUE_H
 
 #include "coll/collective.h"
-#include "core/request.h"
+#include "ext/request.h"
 
 #include <sys/queue.h>
 

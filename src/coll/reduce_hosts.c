@@ -1,9 +1,9 @@
 /* Reductions among the leaders of hosts, or the owners of a lane. */
 #include "coll/fold.h"
 
-#include "core/job.h"
-#include "core/segment.h"
-#include "core/wait.h"
+#include "core/job/job.h"
+#include "core/memory/segment.h"
+#include "core/progress/wait.h"
 
 #include <string.h>
 

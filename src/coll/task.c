@@ -1,10 +1,10 @@
 #include "coll/task.h"
 
-#include "core/job.h"
-#include "core/progress.h"
-#include "core/rma.h"
-#include "core/segment.h"
-#include "core/wait.h"
+#include "core/job/job.h"
+#include "core/memory/segment.h"
+#include "core/ops/route.h"
+#include "core/progress/polling.h"
+#include "core/progress/wait.h"
 #include "util/error.h"
 #include "util/settings.h"
 
@@ -140,7 +140,7 @@ void pash_task_post(struct pash_task *task, int rank, struct pash_op *op)
         op->completion = &task->transfers;
     pash_count_message(PASH_TRAFFIC_DATA, op->pe,
                        op->flags & PASH_OP_STRIDED ? op->bytes * op->blocks : op->bytes);
-    pash_post(pash_internal_ctx, op);
+    pash_post(pash_contexts.of_library, op);
 }
 
 static void transfer(struct pash_task *task, enum pash_op_kind kind, uint8_t flags, int rank,
@@ -187,7 +187,7 @@ void pash_signal(struct pash_task *task, int rank, uint64_t amount)
     const struct pash_group *group = task->group;
     const int pe = pash_group_pe(group, rank);
     pash_count_message(PASH_TRAFFIC_SYNC, pe, 0);
-    pash_notify(pash_internal_ctx, pe, pash_group_area(group, rank, signal_offset(group)),
+    pash_notify(pash_contexts.of_library, pe, pash_group_area(group, rank, signal_offset(group)),
                 PASH_AMO_ADD, amount);
     task->events++;
 }
@@ -203,16 +203,16 @@ void pash_send(struct pash_task *task, int rank, const struct pash_buffer *dest,
     } else {
         const int pe = pash_group_pe(group, rank);
         pash_count_message(PASH_TRAFFIC_DATA, pe, bytes);
-        pash_put_notify(pash_internal_ctx, pe, pash_address_add(dest->address, offset), source,
-                        bytes, pash_group_area(group, rank, signal_offset(group)), PASH_AMO_ADD,
-                        amount, &task->transfers);
+        pash_put_notify(pash_contexts.of_library, pe, pash_address_add(dest->address, offset),
+                        source, bytes, pash_group_area(group, rank, signal_offset(group)),
+                        PASH_AMO_ADD, amount, &task->transfers);
         task->events++;
     }
 }
 
 void pash_task_fence(void)
 {
-    pash_fence(pash_internal_ctx);
+    pash_fence(pash_contexts.of_library);
 }
 
 uint64_t pash_signals(struct pash_task *task, int rank)

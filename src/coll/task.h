@@ -11,7 +11,7 @@
 #include "coll/algorithms.h"
 #include "coll/collective.h"
 #include "coll/group.h"
-#include "core/context.h"
+#include "core/ops/context.h"
 
 struct pash_frame {
     int resume;
@@ -89,7 +89,7 @@ void pash_task_finish(struct pash_task *task);
 /* Stores to neighbours need only the meeting's own release and acquire. */
 static inline bool pash_must_quiet(const struct pash_collective *call)
 {
-    return call->kind == PASH_BARRIER && pash_default_ctx->channel;
+    return call->kind == PASH_BARRIER && pash_contexts.of_program->channel;
 }
 
 /* The algorithm for a call: the same on every member. */

@@ -2,9 +2,9 @@
 
 #include "coll/active_set.h"
 #include "coll/task.h"
-#include "core/context.h"
-#include "core/job.h"
-#include "core/scratch.h"
+#include "core/job/job.h"
+#include "core/memory/library_memory.h"
+#include "core/ops/context.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static struct pash_team *create(const struct pash_pe_set *pes, int rank, bool pr
     struct pash_group *group = &team->group;
     if (pash_group_plan(group, pes, rank, predefined ? PREDEFINED_AREA_BYTES : TEAM_AREA_BYTES)) {
         /* The predefined teams take the same room on every host, to keep offsets equal. */
-        if (pash_scratch_alloc(predefined ? PREDEFINED_AREA_BYTES : pash_group_area_bytes(group),
+        if (pash_library_alloc(predefined ? PREDEFINED_AREA_BYTES : pash_group_area_bytes(group),
                                &group->area))
             return team;
         pash_group_release(group);
@@ -43,7 +43,7 @@ static struct pash_team *create(const struct pash_pe_set *pes, int rank, bool pr
 static void discard(struct pash_team *team)
 {
     pash_queue_release(&team->queue);
-    pash_scratch_free(team->group.area);
+    pash_library_free(team->group.area);
     pash_group_release(&team->group);
     pash_handles_give_back(&pash_teams, team);
 }

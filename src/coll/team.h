@@ -5,7 +5,7 @@
 #include "coll/collective.h"
 #include "coll/group.h"
 #include "coll/queue.h"
-#include "core/context.h"
+#include "core/ops/context.h"
 #include "util/handles.h"
 
 struct pash_team {
@@ -19,7 +19,7 @@ struct pash_team {
 extern PASH_HIDDEN struct pash_handles pash_teams;
 
 /* Makes the predefined teams, with no communication. Called once a process, when neighbours are
- * mapped and before any other use of scratch memory; they last across finalize and init. */
+ * mapped and before any other use of library memory; they last across finalize and init. */
 void pash_teams_start(void);
 /* Completes the non-blocking collectives of every team. */
 void pash_teams_drain(void);

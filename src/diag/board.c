@@ -1,8 +1,8 @@
 #include "diag/board.h"
 
-#include "core/rma.h"
-#include "core/scratch.h"
-#include "core/wait.h"
+#include "core/memory/library_memory.h"
+#include "core/ops/route.h"
+#include "core/progress/wait.h"
 #include "util/error.h"
 
 struct pash_address pash_board;
@@ -10,7 +10,7 @@ struct pash_address pash_board;
 struct pash_address pash_board_reserve(size_t bytes)
 {
     struct pash_address address;
-    if (!pash_scratch_alloc(bytes, &address))
+    if (!pash_library_alloc(bytes, &address))
         pash_fatal("no room is left for %zu bytes of diagnostics; destroy some teams", bytes);
     return address;
 }
@@ -18,7 +18,7 @@ struct pash_address pash_board_reserve(size_t bytes)
 void pash_board_read(int pe, void *dest, struct pash_address source, size_t bytes)
 {
     struct pash_completion completion = {0};
-    pash_get(pash_internal_ctx, pe, dest, source, bytes, &completion);
+    pash_get(pash_contexts.of_library, pe, dest, source, bytes, &completion);
     pash_wait_for(&completion);
 }
 

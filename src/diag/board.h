@@ -2,8 +2,8 @@
 #ifndef PASH_DIAG_BOARD_H
 #define PASH_DIAG_BOARD_H
 
-#include "core/job.h"
-#include "core/segment.h"
+#include "core/job/job.h"
+#include "core/memory/segment.h"
 #include "diag/survey.h"
 
 /* A collective call, for the report of a mismatch. */

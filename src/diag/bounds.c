@@ -1,8 +1,7 @@
 #include "diag/bounds.h"
 
-#include "core/heap.h"
-#include "core/segment.h"
-#include "core/space.h"
+#include "core/memory/heap.h"
+#include "core/memory/segment.h"
 #include "diag/globals.h"
 #include "diag/objects.h"
 #include "diag/source.h"
@@ -54,16 +53,16 @@ static _Noreturn void fail_block(const struct access *access, size_t offset,
 
 static struct pash_block checked_block(const struct access *access, struct pash_address resolved)
 {
-    const struct pash_space *space =
-        resolved.segment == PASH_SEGMENT_HEAP ? NULL : pash_space_of(resolved.segment);
+    struct pash_team_segment space;
+    const bool in_heap = !pash_added_segments.describe(resolved.segment, &space);
     struct pash_block block = {0, 0};
 
     const struct pash_extents *heap = pash_heap_lock();
-    if (!pash_extents_find(space ? &space->blocks : heap, resolved.offset, &block))
+    if (!pash_extents_find(in_heap ? heap : space.blocks, resolved.offset, &block))
         block = (struct pash_block){0, 0};
     pash_heap_unlock();
     if (resolved.offset - block.offset + access->bytes > block.size)
-        fail_block(access, resolved.offset, &block, !space);
+        fail_block(access, resolved.offset, &block, in_heap);
     return block;
 }
 
@@ -92,7 +91,7 @@ void pash_bounds_check(const char *what, const volatile void *address, size_t by
     if (bytes == 0 || pash_bounds_known(pash_caller(), (uintptr_t)address, bytes) ||
         !pash_resolve(address, 1, &resolved))
         return;
-    if (resolved.segment == PASH_SEGMENT_HEAP || pash_segment_is_space(resolved.segment)) {
+    if (resolved.segment == PASH_SEGMENT_HEAP || pash_segment_is_of_team(resolved.segment)) {
         const struct pash_block block = checked_block(&access, resolved);
         remember(epoch, (uintptr_t)address - (resolved.offset - block.offset), block.size);
     } else {

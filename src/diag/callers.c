@@ -1,7 +1,7 @@
 #include "diag/callers.h"
 
 #include "coll/team.h"
-#include "core/wait.h"
+#include "core/progress/wait.h"
 #include "util/error.h"
 
 #include <stdio.h>

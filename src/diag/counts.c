@@ -1,7 +1,7 @@
 #include "diag/counts.h"
 
-#include "core/job.h"
-#include "core/wait.h"
+#include "core/job/job.h"
+#include "core/progress/wait.h"
 #include "diag/quick.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -92,7 +92,7 @@ void pash_counts_enter(struct pash_caller *caller)
 {
     struct pash_counts *counts = counts_of(caller);
     struct pash_site_counts *site = counts->current = current_site(counts);
-    counts->waited_before = pash_time_waited;
+    counts->waited_before = pash_thread.time_waited;
     counts->timed_since = ++site->calls >= site->next_timed ? pash_now() : 0;
 }
 
@@ -106,7 +106,7 @@ bool pash_quick_time(struct pash_counts *counts, int pe, size_t bytes)
     site->calls++;
     pash_counts_add(counts, site, pe, bytes, 1);
     counts->current = site;
-    counts->waited_before = pash_time_waited;
+    counts->waited_before = pash_thread.time_waited;
     counts->timed_since = pash_now();
     return true;
 }
@@ -134,9 +134,9 @@ void pash_quick_warm(int pe, size_t bytes)
 
 void pash_counts_leave(struct pash_counts *counts)
 {
-    const uint64_t waited = pash_time_waited - counts->waited_before;
+    const uint64_t waited = pash_thread.time_waited - counts->waited_before;
     counts->current->waited += waited;
-    counts->waited_before = pash_time_waited;
+    counts->waited_before = pash_thread.time_waited;
     if (counts->timed_since)
         sample(counts, counts->current, counts->timed_since, waited);
 }
@@ -162,7 +162,7 @@ void pash_counts_contribution(struct pash_counts *counts, size_t bytes)
 
 void pash_counts_skip_waiting(struct pash_caller *caller)
 {
-    counts_of(caller)->waited_before = pash_time_waited;
+    counts_of(caller)->waited_before = pash_thread.time_waited;
 }
 
 void pash_counts_add_waiting(struct pash_caller *caller)
@@ -170,5 +170,6 @@ void pash_counts_add_waiting(struct pash_caller *caller)
     struct pash_counts *counts = counts_of(caller);
     struct pash_site_counts *site = current_site(counts);
     site->calls++;
-    site->waited += pash_time_waited - pash_min(counts->waited_before, pash_time_waited);
+    site->waited +=
+        pash_thread.time_waited - pash_min(counts->waited_before, pash_thread.time_waited);
 }

@@ -1,8 +1,8 @@
 #include "diag/crash.h"
 
-#include "core/core_dump.h"
-#include "core/failure.h"
-#include "core/memory_file.h"
+#include "core/memory/core_dump.h"
+#include "core/memory/memory_file.h"
+#include "core/ops/failure.h"
 #include "diag/resolvers.h"
 #include "util/clock.h"
 #include "util/error.h"

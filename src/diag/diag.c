@@ -1,8 +1,6 @@
 #include "diag/diag.h"
 
-#include "core/region.h"
-#include "core/rma.h"
-#include "core/space.h"
+#include "core/ops/route.h"
 #include "diag/board.h"
 #include "diag/crash.h"
 #include "diag/headroom.h"
@@ -51,7 +49,7 @@ void pash_diag_start(void)
         pash_messages_on_site(pash_describe_site);
         pash_psync_start();
         pash_matching_start();
-        pash_quiet_observer = pash_loans_close;
+        pash_contexts.on_quiet = pash_loans_close;
     }
     if (pash_settings.profile && pash_job.pe == 0)
         pash_profile_check_path();
@@ -73,7 +71,7 @@ void pash_diag_resume(void)
         pash_segments[PASH_SEGMENT_HEAP].size >= PASH_QUICK_LEAST_SEGMENT &&
         pash_segments[PASH_SEGMENT_STATIC].size >= PASH_QUICK_LEAST_SEGMENT) {
         pash_quick.rma_pes = (unsigned)pash_job.npes;
-        pash_quick.atomic_pes = pash_native_atomics ? 0 : pash_quick.rma_pes;
+        pash_quick.atomic_pes = pash_job.native_atomics ? 0 : pash_quick.rma_pes;
         pash_quick.tally_pes = pash_settings.check ? 0 : pash_quick.atomic_pes;
     }
     if (pash_settings.profile)
@@ -142,9 +140,9 @@ static const char *own_copy(struct pash_address address)
 {
     if (address.segment < PASH_FIXED_SEGMENTS)
         return pash_view(address, pash_job.pe);
-    const struct pash_space *space =
-        pash_segment_is_space(address.segment) ? pash_space_of(address.segment) : NULL;
-    return space ? space->base + address.offset : NULL;
+    struct pash_team_segment space;
+    return pash_added_segments.describe(address.segment, &space) ? space.base + address.offset
+                                                                 : NULL;
 }
 
 static void check_operation(const struct pash_ctx *ctx, const struct pash_op *op,
@@ -171,7 +169,8 @@ static void check_operation(const struct pash_ctx *ctx, const struct pash_op *op
         op->pe == pash_job.pe && (!remote || ((uintptr_t)remote < (uintptr_t)local + op->bytes &&
                                               (uintptr_t)local < (uintptr_t)remote + op->bytes));
     /* Releasing a region also completes the puts from it. */
-    if (is_put && lending != PASH_BLOCKS && !may_overlap && !pash_regions_hold(local, op->bytes))
+    if (is_put && lending != PASH_BLOCKS && !may_overlap &&
+        !pash_added_segments.hold_alone(local, op->bytes))
         pash_loan_open(ctx, op, lending == PASH_UNTIL_REQUEST ? op->completion : NULL);
 }
 

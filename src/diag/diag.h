@@ -3,7 +3,7 @@
 #ifndef PASH_DIAG_DIAG_H
 #define PASH_DIAG_DIAG_H
 
-#include "core/context.h"
+#include "core/ops/context.h"
 #include "util/compiler.h"
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 #include "diag/headroom.h"
 
-#include "core/memory_file.h"
+#include "core/memory/memory_file.h"
 #include "util/error.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "diag/loans.h"
 
-#include "core/space.h"
+#include "core/memory/segment.h"
 #include "diag/source.h"
 #include "util/error.h"
 #include "util/hash.h"
@@ -97,7 +97,7 @@ void pash_loan_open(const struct pash_ctx *ctx, const struct pash_op *put,
                     const struct pash_completion *request)
 {
     /* With a GPU in use, the CPU may be unable to read the source. */
-    if (put->bytes == 0 || atomic_load_explicit(&pash_cuda_spaces, memory_order_relaxed) ||
+    if (put->bytes == 0 || pash_has_staged_segments() ||
         atomic_load_explicit(&loan_count, memory_order_relaxed) >= MOST_LOANS)
         return;
     const struct loan loan = {.ctx = ctx,

@@ -3,7 +3,7 @@
 #ifndef PASH_DIAG_LOANS_H
 #define PASH_DIAG_LOANS_H
 
-#include "core/context.h"
+#include "core/ops/context.h"
 
 /* `request` is NULL unless the end of a request completes the put too. */
 void pash_loan_open(const struct pash_ctx *ctx, const struct pash_op *put,

@@ -3,7 +3,7 @@
 #include "diag/matching.h"
 
 #include "coll/meet.h"
-#include "core/wait.h"
+#include "core/progress/wait.h"
 #include "diag/board.h"
 #include "diag/bounds.h"
 #include "diag/loans.h"
@@ -168,7 +168,7 @@ static void guard_task(struct pash_task *task)
         pash_bounds_epoch++;
     /* On one host, a barrier has nothing to quiet. */
     if (task->call->kind == PASH_BARRIER)
-        pash_loans_close(pash_default_ctx, PASH_EVERY_PE);
+        pash_loans_close(pash_contexts.of_program, PASH_EVERY_PE);
     pash_psync_note_call(task->call->kind <= PASH_BARRIER);
 }
 

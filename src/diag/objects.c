@@ -1,8 +1,8 @@
 #include "diag/objects.h"
 
 #include "coll/team.h"
-#include "core/heap.h"
-#include "core/rma.h"
+#include "core/memory/heap.h"
+#include "core/ops/route.h"
 #include "diag/board.h"
 #include "util/error.h"
 #include "util/thread.h"
@@ -176,7 +176,8 @@ void pash_objects_report_left(uint64_t finalize)
     for (struct pash_team *team = NULL; (team = pash_handles_next(&pash_teams, team));)
         if (!pash_team_is_predefined(team))
             count_in(&teams, pash_object_site(PASH_TEAM, pash_handle_of(&team->slot)), 0);
-    for (struct pash_ctx *ctx = pash_default_ctx; (ctx = pash_handles_next(&pash_contexts, ctx));)
+    for (struct pash_ctx *ctx = pash_contexts.of_program;
+         (ctx = pash_handles_next(&pash_contexts.table, ctx));)
         count_in(&contexts, pash_object_site(PASH_CONTEXT, pash_handle_of(&ctx->slot)), 0);
     /* One PE speaks for all. */
     if (teams.used + contexts.used == 0 ||

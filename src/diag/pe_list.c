@@ -1,6 +1,7 @@
 #include "diag/pe_list.h"
 
-#include "core/job.h"
+#include "core/job/directory.h"
+#include "core/job/job.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * collective would do: those take a PE that has exited for one that will never come. */
 #include "diag/profile.h"
 
-#include "core/rma.h"
-#include "core/scratch.h"
+#include "core/memory/library_memory.h"
+#include "core/ops/route.h"
 #include "diag/board.h"
 #include "util/error.h"
 
@@ -219,10 +219,10 @@ void pash_profile_finish(uint64_t finalize, uint64_t elapsed)
     if (pash_job.pe == 0) {
         gather_and_publish(finalize);
         for (int pe = 0; pe < pash_job.npes; pe++)
-            pash_notify(pash_internal_ctx, pe, PASH_BOARD_FIELD(profile_taken), PASH_AMO_SET,
+            pash_notify(pash_contexts.of_library, pe, PASH_BOARD_FIELD(profile_taken), PASH_AMO_SET,
                         finalize);
     }
     /* A PE that went on to fail would end the job before the files were written. */
     (void)pash_board_await(pash_job.pe, PASH_BOARD_FIELD(profile_taken), finalize);
-    pash_scratch_free(board->profile);
+    pash_library_free(board->profile);
 }

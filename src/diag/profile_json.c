@@ -1,6 +1,7 @@
 /* docs/debugging.md lists the fields. Write errors are left for the caller to find in the stream.
  */
-#include "core/job.h"
+#include "core/job/directory.h"
+#include "core/job/job.h"
 #include "diag/json.h"
 #include "diag/profile.h"
 #include "util/clock.h"

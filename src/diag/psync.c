@@ -4,7 +4,7 @@
 #include "diag/psync.h"
 
 #include "coll/active_set.h"
-#include "core/rma.h"
+#include "core/ops/route.h"
 #include "diag/board.h"
 #include "diag/bounds.h"
 #include "diag/globals.h"

@@ -3,8 +3,8 @@
 #ifndef PASH_DIAG_QUICK_H
 #define PASH_DIAG_QUICK_H
 
-#include "core/context.h"
-#include "core/segment.h"
+#include "core/memory/segment.h"
+#include "core/ops/context.h"
 #include "diag/bounds.h"
 #include "diag/counts.h"
 

@@ -3,10 +3,10 @@
  * every waiter has looked again in vain. */
 #include "diag/stall.h"
 
-#include "core/failure.h"
-#include "core/global_exit.h"
-#include "core/job.h"
-#include "core/service.h"
+#include "core/job/job.h"
+#include "core/ops/failure.h"
+#include "core/ops/global_exit.h"
+#include "core/progress/service.h"
 #include "diag/standstill.h"
 #include "diag/survey.h"
 #include "pmi/pmi.h"

@@ -1,4 +1,4 @@
-#include "core/job.h"
+#include "core/job/job.h"
 #include "diag/pe_list.h"
 #include "diag/stall.h"
 #include "diag/survey.h"

@@ -4,6 +4,7 @@
 
 #include "diag/callers.h"
 #include "util/hash.h"
+#include "util/helper_thread.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "diag/survey.h"
 
-#include "core/job.h"
-#include "core/progress.h"
-#include "core/rma.h"
-#include "core/service.h"
-#include "core/wait.h"
+#include "core/job/job.h"
+#include "core/ops/route.h"
+#include "core/progress/polling.h"
+#include "core/progress/service.h"
+#include "core/progress/wait.h"
 #include "diag/board.h"
 #include "diag/callers.h"
 #include "diag/diag.h"
@@ -109,7 +109,7 @@ static bool judge_standstill(uint64_t question, uint64_t *standstill)
         return true;
     /* Whatever is sent after this look comes from a thread or collective that has stirred. */
     const uint64_t activity = pash_activity();
-    if (pash_transport && !pash_transport->idle())
+    if (pash_job.transport && !pash_job.transport->idle())
         return pash_now() > settled_by;
     const uint64_t mark = pash_standstill();
     *standstill = pash_activity() == activity ? mark : 0;
@@ -153,7 +153,8 @@ void pash_survey_ask(enum pash_question question)
 
 static bool try_post(struct pash_op *op)
 {
-    return pash_apply_on_host(op) || pash_transport->post(pash_internal_ctx->channel, op);
+    return pash_apply_on_host(op) ||
+           pash_job.transport->post(pash_contexts.of_library->channel, op);
 }
 
 /* Returns whether another step may follow at once. */

@@ -1,6 +1,6 @@
 /* Fortran: shpalloc and its family. */
-#include "core/heap.h"
-#include "core/segment.h"
+#include "core/memory/heap.h"
+#include "core/memory/segment.h"
 #include "fortran/binding.h"
 
 enum { WORD_BYTES = 4 };

@@ -2,8 +2,8 @@
  * ticket lock in PE 0's copy: the high half is the next ticket, the low half the one being served.
  */
 #include "api/arguments.h"
-#include "core/rma.h"
-#include "core/wait.h"
+#include "core/ops/route.h"
+#include "core/progress/wait.h"
 #include "fortran/binding.h"
 
 #include <errno.h>
@@ -99,7 +99,7 @@ static uint32_t fetch(struct pash_address word, enum pash_amo amo, uint32_t oper
                          .bytes = sizeof old,
                          .operand = operand,
                          .compare = compare};
-    pash_post_and_wait(pash_internal_ctx, &op);
+    pash_post_and_wait(pash_contexts.of_library, &op);
     return old;
 }
 
@@ -143,7 +143,7 @@ static void clear_lock(const int *lock)
     const struct pash_address word = checked_lock(lock);
     const uint16_t ticket = forget(lock);
 
-    pash_quiet(pash_default_ctx, PASH_EVERY_PE);
+    pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
     /* When the low half wraps, take back its carry into the high one. */
     (void)fetch(word, PASH_AMO_ADD, ticket == UINT16_MAX ? 1 - ONE_TICKET : 1, 0);
 }

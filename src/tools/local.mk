@@ -1,6 +1,6 @@
 # oshrun without its main, for the unit tests to link too.
 noinst_LTLIBRARIES += liboshrun.la
-liboshrun_la_SOURCES = pmi/scratch.c pmi/scratch.h pmi/server.c pmi/server.h \
+liboshrun_la_SOURCES = pmi/temporary.c pmi/temporary.h pmi/server.c pmi/server.h \
 	src/tools/topology.c src/tools/topology.h \
 	src/tools/oshrun/deadline.h src/tools/oshrun/problem.h \
 	src/tools/oshrun/aliases.c src/tools/oshrun/aliases.h \
@@ -13,15 +13,15 @@ liboshrun_la_SOURCES = pmi/scratch.c pmi/scratch.h pmi/server.c pmi/server.h \
 	src/tools/oshrun/hosts.c src/tools/oshrun/hosts.h \
 	src/tools/oshrun/input.c src/tools/oshrun/input.h \
 	src/tools/oshrun/launchers.c src/tools/oshrun/launchers.h \
-	src/tools/oshrun/janitor.c src/tools/oshrun/janitor.h \
-	src/tools/oshrun/links.c src/tools/oshrun/links.h \
+	src/tools/oshrun/cleanup.c src/tools/oshrun/cleanup.h \
+	src/tools/oshrun/pe_sockets.c src/tools/oshrun/pe_sockets.h \
 	src/tools/oshrun/options.c src/tools/oshrun/options.h \
 	src/tools/oshrun/output.c src/tools/oshrun/output.h \
 	src/tools/oshrun/placement.c src/tools/oshrun/placement.h \
 	src/tools/oshrun/process.c src/tools/oshrun/process.h \
 	src/tools/oshrun/roster.c src/tools/oshrun/roster.h \
 	src/tools/oshrun/signals.c src/tools/oshrun/signals.h \
-	src/tools/oshrun/stalls.c src/tools/oshrun/stalls.h \
+	src/tools/oshrun/blocked.c src/tools/oshrun/blocked.h \
 	src/tools/oshrun/supervisor.c src/tools/oshrun/supervisor.h \
 	src/tools/oshrun/words.c src/tools/oshrun/words.h
 liboshrun_la_CPPFLAGS = $(AM_CPPFLAGS) \

@@ -1,7 +1,6 @@
 #include "util/error.h"
 
 #include "util/cancellation.h"
-#include "util/settings.h"
 #include "util/streams.h"
 #include "util/thread.h"
 
@@ -21,6 +20,7 @@ static int my_pe = -1;
 static const char *tool_name;
 static void (*fatal_hook)(int status);
 static void (*site_hook)(const void *site, char *text, size_t size);
+static bool debugging;
 static atomic_bool ending;
 static char host_name[HOST_NAME_MAX + 1];
 
@@ -32,6 +32,11 @@ void pash_messages_set_pe(int pe)
 void pash_messages_set_tool(const char *name)
 {
     tool_name = name;
+}
+
+void pash_messages_set_debug(bool on)
+{
+    debugging = on;
 }
 
 void pash_messages_on_fatal(void (*end_job)(int status))
@@ -168,7 +173,7 @@ void pash_report(const char *format, ...)
 
 void pash_debug(const char *format, ...)
 {
-    if (pash_settings.debug)
+    if (debugging)
         PRINT_LINE("debug", false);
 }
 

@@ -4,10 +4,13 @@
 
 #include "util/compiler.h"
 
+#include <stdbool.h>
+
 /* Names this process in messages. Until then the launcher's environment is consulted. */
 void pash_messages_set_pe(int pe);
 /* For the tools: messages start with this name rather than a PE. */
 void pash_messages_set_tool(const char *name);
+void pash_messages_set_debug(bool on);
 
 /* `end_job` runs after a fatal message is printed, before this process exits with that status. */
 void pash_messages_on_fatal(void (*end_job)(int status));

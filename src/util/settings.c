@@ -225,6 +225,7 @@ void pash_settings_load(void)
     char problem[512];
     if (!pash_settings_parse(&pash_settings, problem, sizeof problem))
         pash_fatal("%s", problem);
+    pash_messages_set_debug(pash_settings.debug);
 }
 
 void pash_settings_warn_unknown(void)

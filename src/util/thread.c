@@ -1,55 +1,15 @@
 #include "util/thread.h"
 
 #include "util/cancellation.h"
-#include "util/error.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 PASH_THREAD_LOCAL struct pash_thread pash_thread;
-PASH_THREAD_LOCAL bool pash_is_helper_thread;
-
-struct start {
-    void *(*run)(void *);
-    void *argument;
-};
-
-static void *run_as_helper(void *allocated)
-{
-    const struct start start = *(struct start *)allocated;
-    free(allocated);
-    pash_is_helper_thread = true;
-    return start.run(start.argument);
-}
-
-pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argument)
-{
-    sigset_t blocked;
-    sigset_t before;
-    pthread_t thread;
-    struct start *start = pash_calloc(1, sizeof *start);
-
-    *start = (struct start){run, argument};
-    (void)sigfillset(&blocked);
-    /* A fault must still reach the crash handler. */
-    (void)sigdelset(&blocked, SIGSEGV);
-    (void)sigdelset(&blocked, SIGBUS);
-    (void)sigdelset(&blocked, SIGILL);
-    (void)sigdelset(&blocked, SIGFPE);
-    (void)pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = pthread_create(&thread, NULL, run_as_helper, start);
-    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
-        pash_fatal_errno("start a helper thread", error);
-    (void)pthread_setname_np(thread, name); /* failing, it only hides deadlocks */
-    return thread;
-}
 
 void pash_thread_park(void)
 {

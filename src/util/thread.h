@@ -1,4 +1,4 @@
-/* What each thread is doing, and the library's own threads. */
+/* What each thread is doing. */
 #ifndef PASH_UTIL_THREAD_H
 #define PASH_UTIL_THREAD_H
 
@@ -6,23 +6,19 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
+/* Only its own thread writes it. */
 struct pash_thread {
-    const char *routine; /* the current or last routine that the user called */
-    const void *site;    /* its return address; the inlined paths do not set it */
+    const char *routine;  /* the current or last routine that the user called */
+    const void *site;     /* its return address; the inlined paths do not set it */
+    uint64_t time_waited; /* see pash_wait_start_timing */
+    unsigned locks_held;  /* the program's locks that it has set and not cleared */
+    bool is_helper;       /* pash_thread_start made it */
 };
 
 extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_thread pash_thread;
-
-/* Set in the threads that pash_thread_start makes. */
-extern PASH_HIDDEN PASH_THREAD_LOCAL bool pash_is_helper_thread;
-
-/* The names of helper threads start with this, which tells them from the user's. */
-#define PASH_HELPER_PREFIX "pash-"
-
-/* Starts a thread that takes none of the user's signals, or ends the job. */
-pthread_t pash_thread_start(const char *name, void *(*run)(void *), void *argument);
 
 /* For a thread that has no part in the end of the process. */
 _Noreturn void pash_thread_park(void);

@@ -131,24 +131,10 @@ no_declaration_leaks() {
     none leaks "declarations outside the standard's namespaces"
 }
 
-# A layer may include itself and those of a lower rank.
 includes_point_one_way() {
+    need python3
     cd "$TOP"
-    grep -rE --include='*.[ch]' '^# *include' src transports pmi | awk '
-        BEGIN {
-            split("util:0 transports:1 pmi:1 core:2 coll:3 diag:4 api:5 fortran:6 tools:6", rows)
-            for (i in rows) { split(rows[i], row, ":"); rank[row[1]] = row[2] }
-        }
-        {
-            file = $0; sub(/:.*/, "", file)
-            from = file; sub(/^src\//, "", from); sub(/\/.*/, "", from)
-            header = $0; sub(/^[^"<]*["<]/, "", header); sub(/[">].*/, "", header)
-            to = header; sub(/\/.*/, "", to)
-        }
-        !(from in rank) || header ~ /\.\.\// { print; next }
-        to in rank && to != from && rank[to] >= rank[from] { print; next }
-        to == "rdma" && file !~ /^transports\/ofi\// { print; next }
-        header ~ /^pmix.*\.h$/ && from != "pmi" { print }' >"$WORK/wrong"
+    python3 "$SUITE/layers.py" >"$WORK/wrong"
     none "$WORK/wrong" "includes that point the wrong way"
 }
 
@@ -175,7 +161,7 @@ for compiler in g++ clang++; do
 done
 check "the headers leak no macro" no_macro_leaks
 check "the headers leak no declaration" no_declaration_leaks
-check "includes point one way" includes_point_one_way
+check "includes point one way, and form no circle" includes_point_one_way
 if ! sanitized; then
     check "an idle PE holds under 16 MiB and no libfabric" passes -n 4 footprint.c
 fi

@@ -1,4 +1,4 @@
-/* The queue lock of src/core/lock.c, for three PEs that each take it twice, by set or by test.
+/* The queue lock of src/core/ops/lock.c, for three PEs that each take it twice, by set or by test.
  * A mark on another PE's node travels while its sender goes on, and marks arrive in any order.
  * A node's three fields share one word; a mark is an atomic add to it, and so one step here.
  * Checked: mutual exclusion, first come first served, no deadlock, and a lock left all zeros. */

@@ -1,5 +1,5 @@
 /* Compiles only if the library's idea of the CUDA driver agrees with NVIDIA's headers. */
-#include "core/cuda_driver.h"
+#include "ext/cuda_driver.h"
 
 #if __has_include(<cudaTypedefs.h>)
 #include <cuda.h>

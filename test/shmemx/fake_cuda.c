@@ -8,7 +8,7 @@
 #define _GNU_SOURCE
 #include "fake_cuda.h"
 
-#include "core/cuda_driver.h"
+#include "ext/cuda_driver.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* GPU memory, on the fake driver or a real one. The program reads and writes its own device memory
  * through the driver, so that the library is never its own witness. */
-#include "core/cuda_driver.h"
+#include "ext/cuda_driver.h"
 #include "fake_cuda.h"
 #include "standard_routines.h"
 

@@ -1,5 +1,5 @@
-#include "core/executable.h"
-#include "core/segment.h"
+#include "core/memory/executable.h"
+#include "core/memory/segment.h"
 
 #include <criterion/criterion.h>
 

@@ -1,4 +1,3 @@
-libcore_la_SOURCES += src/core/progress.c
 libtransports_la_SOURCES += \
 	transports/ofi/address.c transports/ofi/address.h \
 	transports/ofi/agreement.c transports/ofi/agreement.h \

@@ -2,8 +2,9 @@
  * job's status and its last message are the same under every launcher. */
 #include "tools/oshrun/handover.h"
 
-#include "pmi/scratch.h"
+#include "pmi/temporary.h"
 #include "tools/oshrun/arrivals.h"
+#include "tools/oshrun/blocked.h"
 #include "tools/oshrun/command.h"
 #include "tools/oshrun/deadline.h"
 #include "tools/oshrun/environment.h"
@@ -12,7 +13,6 @@
 #include "tools/oshrun/output.h"
 #include "tools/oshrun/process.h"
 #include "tools/oshrun/signals.h"
-#include "tools/oshrun/stalls.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -230,7 +230,7 @@ static void answer_timers(struct watcher *self)
     if (!pash_deadline_take(&self->timers[KILL]))
         return;
     /* It may hold output for a slow reader. */
-    if (pash_stalls_is_blocked(STDOUT_FILENO) || pash_stalls_is_blocked(STDERR_FILENO))
+    if (pash_blocked_is_blocked(STDOUT_FILENO) || pash_blocked_is_blocked(STDERR_FILENO))
         self->timers[KILL] = pash_deadline_in(TIME_TO_CLEAN_UP);
     else
         pash_process_kill(&self->process);
@@ -240,18 +240,18 @@ static void answer_timers(struct watcher *self)
 static void clean_up_after(const struct pash_launcher *launcher, pid_t pid)
 {
     const char *const host = pash_host_name();
-    const char *const base = pash_scratch_base();
+    const char *const base = pash_temporary_base();
     char directory[PATH_MAX];
 
     if (launcher->kind == PASH_LAUNCHER_PRTERUN) {
         (void)snprintf(directory, sizeof directory, "%s/prtrn.%d", base, (int)pid);
-        pash_scratch_remove(directory);
+        pash_temporary_remove(directory);
     } else if (launcher->kind == PASH_LAUNCHER_MPIRUN) {
         const int length = snprintf(directory, sizeof directory, "%s/ompi.%.*s.%u/pid.%d", base,
                                     (int)strcspn(host, "."), host, (unsigned)geteuid(), (int)pid);
         if (length >= (int)sizeof directory)
             return;
-        pash_scratch_remove(directory);
+        pash_temporary_remove(directory);
         *strrchr(directory, '/') = '\0';
         (void)rmdir(directory); /* unless another job uses it */
     }

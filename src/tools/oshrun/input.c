@@ -3,7 +3,7 @@
 #include "tools/oshrun/events.h"
 #include "util/clock.h"
 #include "util/error.h"
-#include "util/thread.h"
+#include "util/helper_thread.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,10 @@
 #include "tools/oshrun/output.h"
 
+#include "tools/oshrun/blocked.h"
 #include "tools/oshrun/events.h"
 #include "tools/oshrun/signals.h"
-#include "tools/oshrun/stalls.h"
 #include "util/error.h"
+#include "util/helper_thread.h"
 #include "util/thread.h"
 
 #include <errno.h>
@@ -229,7 +230,7 @@ void pash_output_start(double timeout)
         pash_fatal_errno("prepare to forward output", errno);
     watch(wake, NULL);
     output_was_terminal = isatty(STDOUT_FILENO);
-    pash_stalls_watch(pash_thread_start("oshrun-output", forward, NULL), timeout);
+    pash_blocked_watch(pash_thread_start("oshrun-output", forward, NULL), timeout);
 }
 
 /* Behind a terminal, C buffers a PE's output by lines, as it would without oshrun. */
@@ -325,7 +326,7 @@ void pash_output_finish(int signals, struct pash_roster *roster)
     for (int target = STDOUT_FILENO; target <= STDERR_FILENO; target++)
         if (targets[target].error)
             fail_for(roster, targets[target].error);
-    if (pash_stalls_gave_up()) {
+    if (pash_blocked_gave_up()) {
         pash_warn("output was lost, since nothing was reading it");
         if (ending_signal)
             pash_roster_fail(roster, 128 + ending_signal, "");

@@ -3,14 +3,14 @@
 #include "pmi/server.h"
 #include "tools/oshrun/arrivals.h"
 #include "tools/oshrun/binding.h"
+#include "tools/oshrun/cleanup.h"
 #include "tools/oshrun/deadline.h"
 #include "tools/oshrun/environment.h"
 #include "tools/oshrun/events.h"
 #include "tools/oshrun/input.h"
-#include "tools/oshrun/janitor.h"
 #include "tools/oshrun/launchers.h"
-#include "tools/oshrun/links.h"
 #include "tools/oshrun/output.h"
+#include "tools/oshrun/pe_sockets.h"
 #include "tools/oshrun/process.h"
 #include "tools/oshrun/signals.h"
 
@@ -53,7 +53,7 @@ struct supervisor {
     size_t last_word_count;
     int signals;
     int events;
-    int links;
+    int pe_sockets;
 };
 
 static void post(int rank, enum pash_event_kind kind, int value)
@@ -98,9 +98,9 @@ static void start_pe(struct supervisor *self, int index)
     const int rank = self->first + index;
     const struct pash_program *const program = pash_options_program(options, rank);
     struct pash_words environment = pash_environment_of(options, program);
-    char *const link = pash_links_variable(rank, self->size);
+    char *const supervisor = pash_pe_sockets_variable(rank, self->size);
 
-    pash_environment_put(&environment, link);
+    pash_environment_put(&environment, supervisor);
     if (!options->as_pe)
         pash_server_admit(rank, add_variable, &environment);
 
@@ -132,7 +132,7 @@ static void start_pe(struct supervisor *self, int index)
     self->running++;
     hwloc_bitmap_free(plan.cpus);
     pash_words_free(&environment);
-    free(link);
+    free(supervisor);
 }
 
 static void signal_all(const struct supervisor *self, int number, bool from_terminal)
@@ -149,7 +149,7 @@ static void pass_on(const struct supervisor *self, int number)
     if (self->options->as_pe && pash_launcher_is(self->options, PASH_LAUNCHER_SRUN))
         return;
     for (int i = 0; i < self->count; i++) {
-        const pid_t pe = pash_links_pid(self->first + i);
+        const pid_t pe = pash_pe_sockets_pid(self->first + i);
         if (pe || self->children[i].pid)
             (void)kill(pe ? pe : self->children[i].pid, number);
     }
@@ -160,7 +160,7 @@ static void terminate(struct supervisor *self, int number, bool from_terminal)
     if (self->has_signalled)
         return;
     self->is_stopping = self->has_signalled = true;
-    pash_links_flush(TIME_TO_FLUSH);
+    pash_pe_sockets_flush(TIME_TO_FLUSH);
     signal_all(self, number, from_terminal);
     signal_all(self, SIGCONT, false);
     self->timers[KILL] = pash_deadline_in(TIME_TO_HANDLE_SIGNAL);
@@ -169,9 +169,10 @@ static void terminate(struct supervisor *self, int number, bool from_terminal)
 static void ask_for_report(struct supervisor *self, bool timed_out)
 {
     if (self->options->as_pe) {
-        if (self->first == 0 && !pash_links_ask_for_report(0, timed_out))
+        if (self->first == 0 && !pash_pe_sockets_ask_for_report(0, timed_out))
             post(0, PASH_EVENT_NO_REPORT, timed_out);
-    } else if (!pash_roster_can_report(&self->roster) || !pash_links_ask_for_report(0, timed_out)) {
+    } else if (!pash_roster_can_report(&self->roster) ||
+               !pash_pe_sockets_ask_for_report(0, timed_out)) {
         pash_roster_report(&self->roster, timed_out);
     } else if (timed_out) {
         self->timers[REPORT_OVERDUE] = pash_deadline_in(TIME_TO_REPORT);
@@ -199,7 +200,7 @@ static void answer_signals(struct supervisor *self)
         if (received.meaning == PASH_SIGNAL_END) {
             end_on_signal(self, received);
         } else if (is_order_to_flush(self, received.number)) {
-            pash_links_flush(TIME_TO_FLUSH);
+            pash_pe_sockets_flush(TIME_TO_FLUSH);
             post(self->first, PASH_EVENT_FLUSHED, 0);
         } else if (received.meaning == PASH_SIGNAL_PASS_ON) {
             pass_on(self, received.number);
@@ -229,7 +230,7 @@ static void reap(struct supervisor *self)
                 continue;
             self->children[i].pid = 0;
             self->running--;
-            pash_links_serve(); /* its last words come first */
+            pash_pe_sockets_serve(); /* its last words come first */
             const int failure = pash_process_explain_failure(pid);
             if (!self->has_signalled)
                 post(self->first + i, failure ? PASH_EVENT_NOT_STARTED : PASH_EVENT_EXITED,
@@ -242,7 +243,7 @@ static void look_for_vanished(const struct supervisor *self)
     for (int i = 0; i < self->count; i++) {
         const int rank = self->first + i;
         const enum pash_stage stage = self->roster.pes[rank].stage;
-        if (self->children[i].pid && !pash_links_pid(rank) &&
+        if (self->children[i].pid && !pash_pe_sockets_pid(rank) &&
             (stage == PASH_STAGE_IN_INIT || stage == PASH_STAGE_ACTIVE))
             post(rank, PASH_EVENT_VANISHED, 0);
     }
@@ -261,7 +262,7 @@ static void judge_events(struct supervisor *self)
     while (pash_events_take(&event)) {
         pash_roster_apply(&self->roster, &event);
         if (event.kind == PASH_EVENT_JOINED || (event.kind == PASH_EVENT_EXITED && !event.value))
-            pash_janitor_dismiss();
+            pash_cleanup_dismiss();
         if (!has_listener(self)) {
             if (event.kind == PASH_EVENT_NO_REPORT)
                 pash_roster_report(&self->roster, event.value);
@@ -293,7 +294,7 @@ static void stop_if_ending(struct supervisor *self)
 static void answer_timers(struct supervisor *self)
 {
     /* Alone, a PE keeps nobody waiting, and a debugger may run it again. */
-    if (pash_links_lost_one() && self->size > 1 && !self->timers[LOOK_FOR_VANISHED])
+    if (pash_pe_sockets_lost_one() && self->size > 1 && !self->timers[LOOK_FOR_VANISHED])
         self->timers[LOOK_FOR_VANISHED] = pash_deadline_in(TIME_FOR_WRAPPER);
     if (pash_deadline_take(&self->timers[LOOK_FOR_VANISHED]))
         look_for_vanished(self);
@@ -310,7 +311,7 @@ static void answer_timers(struct supervisor *self)
 static void attend(struct supervisor *self)
 {
     answer_signals(self);
-    pash_links_serve();
+    pash_pe_sockets_serve();
     reap(self);
     judge_events(self);
     pash_output_judge(&self->roster);
@@ -322,7 +323,7 @@ static void run(struct supervisor *self)
 {
     struct pollfd wanted[] = {{.fd = self->signals, .events = POLLIN},
                               {.fd = self->events, .events = POLLIN},
-                              {.fd = self->links, .events = POLLIN}};
+                              {.fd = self->pe_sockets, .events = POLLIN}};
 
     if (self->options->timeout > 0)
         self->timers[TIMEOUT] = pash_deadline_in(self->options->timeout);
@@ -353,7 +354,7 @@ static void prepare(struct supervisor *self)
             ? pash_launcher_pause_signal(pash_launcher_is(self->options, PASH_LAUNCHER_HYDRA))
             : 0);
     self->events = pash_events_open();
-    self->links = pash_links_open(self->first, self->count);
+    self->pe_sockets = pash_pe_sockets_open(self->first, self->count);
 }
 
 int pash_supervise_job(const struct pash_options *options)
@@ -419,7 +420,7 @@ int pash_supervise_pe(const struct pash_options *options)
     self.count = 1;
     find_place(&self);
     if (has_listener(&self))
-        pash_janitor_start();
+        pash_cleanup_start();
     prepare(&self);
     /* This only wakes the loop: it also comes when one thread of the launcher exits. */
     self.launcher = getppid();

@@ -1,0 +1,31 @@
+#include "api/direct.h"
+
+#include "core/ops/route.h"
+
+struct pash_direct pash_direct;
+
+/* The one place that decides. */
+static unsigned open_pes(void)
+{
+    const bool is_open = pash_job.initialized && pash_may_touch(false) &&
+                         !pash_diag_on &&               /* the tools listen to the general way */
+                         !pash_has_staged_segments() && /* a local buffer may be on a GPU */
+                         pash_segments[PASH_SEGMENT_STATIC].size >= PASH_DIRECT_LEAST_SEGMENT;
+    return is_open ? (unsigned)pash_job.npes : 0;
+}
+
+void pash_direct_review(void)
+{
+    unsigned rma_pes = 0;
+
+    /* It takes no lock, for a signal handler's sake. So a thread that another has overtaken writes
+     * again. */
+    do {
+        rma_pes = open_pes();
+        __atomic_store_n(&pash_direct.rma_pes, rma_pes, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&pash_direct.atomic_pes, pash_may_touch(true) ? rma_pes : 0,
+                         __ATOMIC_SEQ_CST);
+        /* Pairs with the same fence in that thread. */
+        atomic_thread_fence(memory_order_seq_cst);
+    } while (rma_pes != open_pes());
+}

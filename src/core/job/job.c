@@ -1,0 +1,3 @@
+#include "core/job/job.h"
+
+struct pash_job pash_job;

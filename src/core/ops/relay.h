@@ -1,0 +1,16 @@
+/* Operations on a neighbour's memory that is not mapped here: static data that could not be moved,
+ * or a buffer of the user's. The origin copies one at a time into the target's mailbox, and the
+ * target applies it. */
+#ifndef PASH_CORE_OPS_RELAY_H
+#define PASH_CORE_OPS_RELAY_H
+
+#include "transports/operation.h"
+
+/* Returns when `op` is complete, but for its signal: with 0, or the errno of an added segment. */
+int pash_relay(const struct pash_op *op);
+
+/* Applies what is in this PE's mailbox, if anything. Any thread may call it. As a duty, it is never
+ * busy. */
+bool pash_relay_serve(void);
+
+#endif

@@ -1,0 +1,176 @@
+#include "core/ops/route.h"
+
+#include "core/job/job.h"
+#include "core/ops/relay.h"
+#include "core/progress/service.h"
+#include "core/progress/wait.h"
+#include "transports/shm/apply.h"
+
+enum route { MAPPED, RELAYED, BY_ITS_SEGMENT, NETWORK };
+
+PASH_INLINE enum route route_of(const struct pash_op *op)
+{
+    const uint64_t segment = op->remote.segment;
+
+    if (segment == PASH_SEGMENT_CONSTANT)
+        return MAPPED;
+    if (!pash_is_neighbour(op->pe))
+        return NETWORK;
+    /* The card's atomics and the CPU's must never meet on one word. */
+    if (op->kind == PASH_OP_ATOMIC && pash_job.native_atomics &&
+        !(op->flags & PASH_OP_CPU_ATOMIC) && !pash_segment_is_read_only(segment))
+        return NETWORK;
+    if (segment >= PASH_FIXED_SEGMENTS)
+        return BY_ITS_SEGMENT;
+    return pash_segments[segment].views[op->pe] ? MAPPED : RELAYED;
+}
+
+static bool apply_data(const struct pash_op *op)
+{
+    switch (route_of(op)) {
+    case MAPPED:
+        pash_apply(op, pash_segments[op->remote.segment].views[op->pe] + op->remote.offset);
+        return true;
+    case RELAYED:
+        (void)pash_relay(op); /* a fixed segment never goes */
+        return true;
+    case BY_ITS_SEGMENT:
+        pash_added_segments.apply(op);
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool pash_apply_on_host(struct pash_op *op)
+{
+    if (op->bytes > 0 ? !apply_data(op) : !pash_is_neighbour(op->pe))
+        return false;
+    if (!(op->flags & PASH_OP_SIGNAL))
+        return true;
+
+    op->kind = PASH_OP_ATOMIC;
+    op->flags &= (uint8_t)~PASH_OP_SIGNAL;
+    op->remote = op->signal;
+    op->local = NULL;
+    op->bytes = sizeof(uint64_t);
+    /* For a signal that the provider applies: pairs with the acquire of whoever waits for it. */
+    atomic_thread_fence(memory_order_release);
+    return apply_data(op);
+}
+
+void pash_post(struct pash_ctx *ctx, struct pash_op *op)
+{
+    if (PASH_LIKELY(!pash_has_staged_segments()) || !pash_added_segments.stage(ctx, op))
+        pash_post_unstaged(ctx, op);
+}
+
+void pash_post_unstaged(struct pash_ctx *ctx, struct pash_op *op)
+{
+    if ((pash_may_touch(false) && pash_apply_on_host(op)) ||
+        PASH_LIKELY(pash_job.transport->post(ctx->channel, op)))
+        return;
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+    do
+        pash_wait_step(&waiter);
+    while (!pash_job.transport->post(ctx->channel, op));
+    pash_wait_end(&waiter);
+}
+
+void pash_post_and_wait(struct pash_ctx *ctx, struct pash_op *op)
+{
+    struct pash_completion completion = {0};
+    op->completion = &completion;
+    pash_post(ctx, op);
+    op->completion = NULL;
+    if (!pash_completion_done(&completion))
+        pash_wait_for(&completion);
+}
+
+static void post_transfer(struct pash_ctx *ctx, enum pash_op_kind kind, int pe,
+                          struct pash_address remote, const void *local, size_t bytes,
+                          struct pash_completion *completion)
+{
+    if (bytes > 0)
+        pash_post(ctx, &(struct pash_op){.kind = (uint8_t)kind,
+                                         .pe = pe,
+                                         .remote = remote,
+                                         .local = (void *)local,
+                                         .bytes = bytes,
+                                         .completion = completion});
+}
+
+void pash_put(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,
+              size_t bytes, struct pash_completion *completion)
+{
+    post_transfer(ctx, PASH_OP_PUT, pe, dest, source, bytes, completion);
+}
+
+void pash_get(struct pash_ctx *ctx, int pe, void *dest, struct pash_address source, size_t bytes,
+              struct pash_completion *completion)
+{
+    post_transfer(ctx, PASH_OP_GET, pe, source, dest, bytes, completion);
+}
+
+void pash_put_notify(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,
+                     size_t bytes, struct pash_address word, enum pash_amo amo, uint64_t operand,
+                     struct pash_completion *completion)
+{
+    pash_post(ctx, &(struct pash_op){.kind = PASH_OP_PUT,
+                                     .amo = (uint8_t)amo,
+                                     .flags = PASH_OP_SIGNAL | PASH_OP_CPU_ATOMIC,
+                                     .pe = pe,
+                                     .remote = bytes > 0 ? dest : word,
+                                     .local = (void *)source,
+                                     .bytes = bytes,
+                                     .operand = operand,
+                                     .completion = completion,
+                                     .signal = word});
+}
+
+static struct pash_op own_word_op(int pe, struct pash_address word, enum pash_amo amo,
+                                  uint64_t operand)
+{
+    struct pash_op op = pash_atomic_op(pe, word, sizeof operand, amo, operand);
+    op.flags = PASH_OP_CPU_ATOMIC;
+    return op;
+}
+
+void pash_notify(struct pash_ctx *ctx, int pe, struct pash_address word, enum pash_amo amo,
+                 uint64_t operand)
+{
+    struct pash_op op = own_word_op(pe, word, amo, operand);
+    pash_post(ctx, &op);
+}
+
+uint64_t pash_fetch_word(int pe, struct pash_address word, enum pash_amo amo, uint64_t operand,
+                         uint64_t compare)
+{
+    uint64_t old = 0;
+    struct pash_op op = own_word_op(pe, word, amo, operand);
+    op.local = &old;
+    op.compare = compare;
+    pash_post_and_wait(pash_contexts.of_library, &op);
+    return old;
+}
+
+static void tell(int pe, struct pash_address word, uint64_t value)
+{
+    atomic_store((_Atomic uint64_t *)pash_view(word, pe), value);
+    pash_service_wake(pe);
+}
+
+void pash_tell_leaders(struct pash_address word, uint64_t value)
+{
+    for (int host = 0; host < pash_job.hosts; host++)
+        if (host != pash_job.host)
+            pash_notify(pash_contexts.of_library, pash_job.host_leaders[host], word, PASH_AMO_SET,
+                        value);
+    tell(pash_job.local_pes[0], word, value);
+}
+
+void pash_tell_neighbours(struct pash_address word, uint64_t value)
+{
+    for (int i = 1; i < pash_job.local_count; i++)
+        tell(pash_job.local_pes[i], word, value);
+}

@@ -1,0 +1,108 @@
+#include "core/progress/last_thread.h"
+
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/helper_thread.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct threads {
+    size_t count;
+    pid_t *ids;
+};
+
+static struct threads earlier;
+static struct threads later;
+static pid_t process;
+
+/* Empty without /proc. */
+static struct threads list_threads(void)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir("/proc/self/task", &entries, NULL, NULL);
+    struct threads threads = {0, pash_calloc(count > 0 ? (size_t)count : 0, sizeof(pid_t))};
+
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            threads.ids[threads.count++] = (pid_t)strtol(entries[i]->d_name, NULL, 10);
+        free(entries[i]);
+    }
+    free(entries);
+    return threads;
+}
+
+static bool includes(const struct threads *threads, pid_t id)
+{
+    for (size_t i = 0; i < threads->count; i++)
+        if (threads->ids[i] == id)
+            return true;
+    return false;
+}
+
+/* The main thread stays listed, as a zombie, until the process ends. */
+static bool main_has_ended(void)
+{
+    char line[256] = "";
+    FILE *stat = fopen("/proc/self/stat", "re");
+    if (!stat)
+        return false;
+    const char *name_end = fgets(line, sizeof line, stat) ? strrchr(line, ')') : NULL;
+    (void)fclose(stat);
+    return name_end && strncmp(name_end, ") Z", 3) == 0;
+}
+
+/* Whether all threads but the caller and `ended` are helpers. */
+static bool others_are_helpers(pid_t ended)
+{
+    const struct threads now = list_threads();
+    bool only_helpers = now.count > 0;
+    for (size_t i = 0; i < now.count; i++) {
+        const pid_t id = now.ids[i];
+        only_helpers &=
+            id == ended || id == gettid() || (includes(&later, id) && !includes(&earlier, id));
+    }
+    free(now.ids);
+    return only_helpers;
+}
+
+bool pash_is_last_thread(void)
+{
+    return others_are_helpers(main_has_ended() ? process : 0);
+}
+
+static void *exit_after_the_last(void *unused)
+{
+    (void)unused;
+    while (!main_has_ended() || !others_are_helpers(process))
+        pash_sleep(100 * PASH_MILLISECOND);
+    exit(EXIT_SUCCESS);
+}
+
+/* The last of the program's threads cannot end before the one that initialized has. */
+static void on_initializer_end(void *unused)
+{
+    (void)unused;
+    if (getpid() == process)
+        (void)pthread_detach(pash_thread_start("pash-exit", exit_after_the_last, NULL));
+}
+
+void pash_helper_threads_begin(void)
+{
+    earlier = list_threads();
+}
+
+void pash_helper_threads_end(void)
+{
+    pthread_key_t key;
+    later = list_threads();
+    process = getpid();
+    int error = pthread_key_create(&key, on_initializer_end);
+    if (!error)
+        error = pthread_setspecific(key, &process);
+    if (error)
+        pash_fatal_errno("watch for the end of this thread", error);
+}

@@ -1,0 +1,9 @@
+libpashmina_la_SOURCES += \
+	src/ext/entry/atomics.c \
+	src/ext/entry/collectives.c \
+	src/ext/entry/finalize.h \
+	src/ext/entry/operations.c src/ext/entry/operations.h \
+	src/ext/entry/regions.c \
+	src/ext/entry/requests.c \
+	src/ext/entry/results.c src/ext/entry/results.h \
+	src/ext/entry/spaces.c
