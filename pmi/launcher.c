@@ -151,7 +151,7 @@ static bool mark_place(bool is_surely_free)
     return true;
 }
 
-struct pash_launcher_choice pash_launcher_choose(void)
+struct pash_launcher_choice pash_pmi_choose_client(void)
 {
     static const char *const link_variables[] = {PASH_SUPERVISION_VARIABLE, NULL};
     const struct pash_launcher_choice alone = {.client = &pash_singleton_client};

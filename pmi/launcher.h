@@ -13,7 +13,7 @@ struct pash_launcher_choice {
 
 /* Takes the place that the innermost launcher offers, so that no child of this process can. Ends
  * the process if that launcher cannot be spoken to. */
-struct pash_launcher_choice pash_launcher_choose(void);
+struct pash_launcher_choice pash_pmi_choose_client(void);
 
 /* For a job of one process that is from MPI: ends it if the launcher started others too. */
 void pash_launcher_refuse_lone_mpi(void);

@@ -15,7 +15,7 @@ static pid_t owner;
 
 void pash_pmi_init(struct pash_pmi_job *job)
 {
-    const struct pash_launcher_choice choice = pash_launcher_choose();
+    const struct pash_launcher_choice choice = pash_pmi_choose_client();
 
     owner = getpid();
     pash_pmi_state.active = true;

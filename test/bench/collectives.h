@@ -1,5 +1,4 @@
-/* The collective kernels, written once for active sets and for teams so that the twins differ in
- * nothing but the call. The file that includes this defines the four calls below. A call's turn
+/* The collective kernels of standard.c, which defines the three calls below. A call's turn
  * alternates between 0 and 1, so that calls can follow each other with no barrier. */
 #ifndef BENCH_COLLECTIVES_H
 #define BENCH_COLLECTIVES_H
@@ -14,7 +13,6 @@ enum {
     PAIR_LONGS = 8192 / sizeof(long),
 };
 
-static void call_sync(void);
 static void call_sum(long *to, const long *from, int longs, long turn);
 static void call_broadcast(long *to, const long *from, size_t longs);
 static void call_alltoall(long *to, const long *from, size_t longs, long turn);
@@ -63,11 +61,6 @@ static inline void run_rendezvous(long count, void (*rendezvous)(void))
         if (i % 1024 == 0 || i == count)
             mistakes += shmem_long_g(dest, (bench_me + 1) % bench_pes) < i;
     }
-}
-
-static void run_sync(long count)
-{
-    run_rendezvous(count, call_sync);
 }
 
 static void run_sum_one(long count)
@@ -136,14 +129,5 @@ static bool check_alltoall(long count)
             mistakes += *received++ != pattern(pe, i ? bench_me * PAIR_LONGS + i : count);
     return mistakes == 0;
 }
-
-/* clang-format off */
-#define COLLECTIVE_KERNELS(prefix)                                                          \
-    {.name = prefix "sync", prepare_buffers, run_sync, check_no_mistakes},                  \
-    {.name = prefix "sum-one", prepare_buffers, run_sum_one, check_no_mistakes},            \
-    {.name = prefix "sum-1m", prepare_buffers, run_sum_mib, check_sum_mib},                 \
-    {.name = prefix "broadcast-1m", prepare_buffers, run_broadcast, check_broadcast},       \
-    {.name = prefix "alltoall-8k", prepare_buffers, run_alltoall, check_alltoall}
-/* clang-format on */
 
 #endif

@@ -3,6 +3,7 @@
 
 BEGIN {
     heading["pashmina"] = "Pashmina"
+    heading["earlier"] = "Earlier"
     heading["ompi4"] = "Open MPI 4"
     heading["ompi5"] = "Open MPI 5"
     heading["bare"] = "Bare"
@@ -14,20 +15,25 @@ $3 == "failed" {
     next
 }
 
+# Keeps each measurement's rounds in order. Across hosts a rare round is twice as fast as the rest,
+# so there the median counts; on one host, the best.
 {
-    if (!(($1, $2) in best) || $3 + 0 < best[$1, $2])
-        best[$1, $2] = $3 + 0
-    if (!(($1, $2) in worst) || $3 + 0 > worst[$1, $2])
-        worst[$1, $2] = $3 + 0
+    n = ++rounds[$1, $2]
+    for (at = n; at > 1 && sorted[$1, $2, at - 1] > $3 + 0; at--)
+        sorted[$1, $2, at] = sorted[$1, $2, at - 1]
+    sorted[$1, $2, at] = $3 + 0
+    median = (sorted[$1, $2, int((n + 1) / 2)] + sorted[$1, $2, int(n / 2) + 1]) / 2
+    figure[$1, $2] = $2 ~ /^two-hosts/ ? median : sorted[$1, $2, 1]
+    worst[$1, $2] = sorted[$1, $2, n]
 }
 
 # One failed round spoils the measurement.
 function known(who, what) {
-    return (who, what) in best && !((who, what) in failed)
+    return (who, what) in figure && !((who, what) in failed)
 }
 
 function ran(who, what) {
-    return (who, what) in best || (who, what) in failed
+    return (who, what) in figure || (who, what) in failed
 }
 
 function digits(value) {
@@ -44,35 +50,37 @@ function duration(ns) {
 
 function unit_of(row,    unit) {
     unit = target[row]
-    sub(/^[<>=+]+[0-9.]+/, "", unit)
+    sub(/^[<>=]+[0-9.]+/, "", unit)
     return unit
 }
 
 function limit_of(row,    limit) {
     limit = target[row]
-    sub(/^[<>=+]+/, "", limit)
+    sub(/^[<>=]+/, "", limit)
     return limit + 0
 }
 
 function cell(who, what, unit,    low, high) {
     if (!known(who, what))
         return ran(who, what) ? "failed" : ""
-    low = best[who, what]
+    low = figure[who, what]
     high = worst[who, what]
     if (unit != "")
-        return digits(low) " to " digits(high) " " unit
+        return digits(sorted[who, what, 1]) " to " digits(high) " " unit
+    if (who == "earlier" && known("pashmina", what))
+        return duration(low) sprintf(" (now %+.0f%%)", 100 * (figure["pashmina", what] / low - 1))
     return duration(low) sprintf(" (+%.0f%%)", 100 * (high / low - 1))
 }
 
 # What Pashmina's figure is compared with, or 0 if that was not measured.
 function reference(row,    what, names, count, i, least) {
     if (is_twin(against[row]))
-        return known("pashmina", against[row]) ? best["pashmina", against[row]] : 0
+        return known("pashmina", against[row]) ? figure["pashmina", against[row]] : 0
     what = measurement[row]
     count = split(against[row] == "peers" ? "ompi4 ompi5" : against[row], names)
     for (i = 1; i <= count; i++)
-        if (known(names[i], what) && (!least || best[names[i], what] < least))
-            least = best[names[i], what]
+        if (known(names[i], what) && (!least || figure[names[i], what] < least))
+            least = figure[names[i], what]
     return least + 0
 }
 
@@ -81,8 +89,6 @@ function wording_of_target(row) {
         return limit_of(row)
     if (target[row] ~ /^<=/)
         return "at most " limit_of(row)
-    if (target[row] ~ /^\+/)
-        return "at most +" limit_of(row) " ns"
     return "under " limit_of(row) " " unit_of(row)
 }
 
@@ -94,21 +100,18 @@ function judge(row,    what, ours, theirs, met) {
         return ran("pashmina", what) ? "failed" : "not run"
     if (against[row] == "-")
         return worst["pashmina", what] < limit_of(row) ? "met" : "missed"
-    ours = best["pashmina", what]
+    ours = figure["pashmina", what]
     theirs = reference(row)
     if (theirs && target[row] ~ /^>=/) {
         ratio = digits(theirs / ours)
         met = theirs / ours >= limit_of(row)
-    } else if (theirs && target[row] ~ /^<=/) {
+    } else if (theirs) {
         ratio = digits(ours / theirs)
         met = ours / theirs <= limit_of(row)
-    } else if (theirs) {
-        ratio = sprintf("%+.1f ns", ours - theirs)
-        met = ours - theirs <= limit_of(row)
     }
     if (met)
         return "met"
-    if (rivals(row) ~ /bare/ && known("bare", what) && ours <= NEAR_BARE * best["bare", what])
+    if (rivals(row) ~ /bare/ && known("bare", what) && ours <= NEAR_BARE * figure["bare", what])
         return "met (near bare)"
     return theirs ? "missed" : "not compared"
 }
@@ -119,7 +122,7 @@ function add_cell(text) {
 
 # A table has only the columns that one of its rows fills.
 function print_table(first, last,    all, column, columns, i, row, twins, rule, verdict) {
-    split("pashmina ompi4 ompi5 bare", all)
+    split("pashmina earlier ompi4 ompi5 bare", all)
     for (i = 1; i in all; i++)
         for (row = first; row <= last; row++)
             if (ran(all[i], measurement[row])) {
@@ -133,7 +136,7 @@ function print_table(first, last,    all, column, columns, i, row, twins, rule, 
     for (i = 1; i <= columns; i++)
         add_cell(heading[column[i]])
     if (twins)
-        add_cell("Twin")
+        add_cell("Plain")
     if (against[first] != "-")
         add_cell(target[first] ~ /^>=/ ? "Times faster" : "Cost")
     line = line " Target | Result |"

@@ -18,7 +18,7 @@ function is_twin(reference) {
 function rivals(row,    names) {
     if (against[row] == "-" || is_twin(against[row]))
         return ""
-    names = "ompi4 ompi5"
+    names = "earlier ompi4 ompi5"
     if (measurement[row] ~ /^one-host\/standard\//)
         names = names " bare"
     return names

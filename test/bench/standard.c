@@ -25,7 +25,6 @@ struct work {
     _Alignas(128) long sum_sync[SHMEM_REDUCE_SYNC_SIZE];
     _Alignas(128) long broadcast_sync[SHMEM_BCAST_SYNC_SIZE];
     _Alignas(128) long alltoall_sync[SHMEM_ALLTOALL_SYNC_SIZE];
-    _Alignas(128) long sync[SHMEM_BARRIER_SYNC_SIZE];
     _Alignas(128) long sum[MIB_LONGS / 2 + SHMEM_REDUCE_MIN_WRKDATA_SIZE];
 };
 
@@ -49,7 +48,6 @@ void bench_allocate(void)
         clear_sync(turn->sum_sync, sizeof turn->sum_sync);
         clear_sync(turn->broadcast_sync, sizeof turn->broadcast_sync);
         clear_sync(turn->alltoall_sync, sizeof turn->alltoall_sync);
-        clear_sync(turn->sync, sizeof turn->sync);
     }
 }
 
@@ -285,39 +283,6 @@ static bool check_lock(long count)
     return bench_me != 0 || targets->word == count * bench_pes;
 }
 
-/* The last block shows that it is symmetric. */
-static void run_malloc(long count)
-{
-    for (long i = 1; i <= count; i++) {
-        long *const block = shmem_malloc(4096);
-        if (!block)
-            bench_fail("shmem_malloc", "returned NULL");
-        if (i == count) {
-            shmem_long_p(block, count, (bench_me + 1) % bench_pes);
-            shmem_barrier_all();
-            mistakes += *block != count;
-        }
-        shmem_free(block);
-    }
-}
-
-/* The work of a team's broadcast, which also fills the root's dest. */
-static void run_broadcast_to_all(long count)
-{
-    for (long i = 1; i <= count; i++) {
-        source[0] = pattern(bench_me, i);
-        call_broadcast(dest, source, MIB_LONGS);
-        if (bench_me == 0)
-            memcpy(dest, source, MIB_LONGS * sizeof(long));
-        shmem_barrier_all();
-    }
-}
-
-static void call_sync(void)
-{
-    shmem_sync(0, 0, bench_pes, work->sync);
-}
-
 static void call_sum(long *to, const long *from, int longs, long turn)
 {
     shmem_long_sum_to_all(to, from, longs, 0, 0, bench_pes, work[turn].sum, work[turn].sum_sync);
@@ -335,22 +300,20 @@ static void call_alltoall(long *to, const long *from, size_t longs, long turn)
 
 const struct bench_kernel bench_kernels[] = {
     {.name = "ping-pong", use_heap, run_ping_pong, check_ping_pong, 2},
-    {.name = "ping-pong-static", use_static, run_ping_pong, check_ping_pong, 2},
     {.name = "get", use_heap, run_get, check_get},
     {.name = "get-static", use_static, run_get, check_get},
     {.name = "fetch-add", use_heap, run_fetch_add, check_fetch_add},
-    {.name = "fetch-add-static", use_static, run_fetch_add, check_fetch_add},
     {.name = "random-add", use_heap, run_random_add, check_random_add},
-    {.name = "random-add-static", use_static, run_random_add, check_random_add},
     {.name = "random-put", use_heap, run_random_put, check_random_put},
     {.name = "random-get", use_heap, run_random_get, check_random_get, GETS_TO_A_QUIET},
     {.name = "put-1m", prepare_buffers, run_put_mib, check_put_mib},
     {.name = "get-1m", prepare_buffers, run_get_mib, check_get_mib},
     {.name = "strided-put", prepare_buffers, run_strided_put, check_strided_put},
     {.name = "barrier", prepare_buffers, run_barrier, check_no_mistakes},
-    COLLECTIVE_KERNELS(""),
-    {.name = "broadcast-to-all-1m", prepare_buffers, run_broadcast_to_all, check_broadcast},
+    {.name = "sum-one", prepare_buffers, run_sum_one, check_no_mistakes},
+    {.name = "sum-1m", prepare_buffers, run_sum_mib, check_sum_mib},
+    {.name = "broadcast-1m", prepare_buffers, run_broadcast, check_broadcast},
+    {.name = "alltoall-8k", prepare_buffers, run_alltoall, check_alltoall},
     {.name = "lock", use_heap, run_lock, check_lock},
-    {.name = "malloc", use_heap, run_malloc, check_no_mistakes},
     {.name = NULL},
 };

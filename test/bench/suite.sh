@@ -44,10 +44,12 @@ verdicts() {
     judges '^\| get: .* 5.83 .*missed' "pashmina $get 12" "bare $get 9.9" "${peers[@]}"
     judges '^\| get: .*\*failed\*' "pashmina $get 1" "pashmina $get failed" "${peers[@]}"
     judges '^\| get: .* 20.0 us .*not compared' "pashmina $far 20000" "ompi4 $far failed"
-    judges '^\| team-sync: .* 1.20 .*missed' \
-        "pashmina one-host/teams/team-sync 120" "pashmina one-host/standard/sync 100"
-    judges '^\| resident: .* 3.00 to 17.0 MiB .*missed' \
-        "pashmina one-host/idle/resident 3" "pashmina one-host/idle/resident 17"
+    judges '^\| get: .*\| 20.0 us \(\+50%\) \| 16.0 us \(now \+25%\)' \
+        "pashmina $far 30000" "pashmina $far 9000" "pashmina $far 20000" "earlier $far 16000"
+    judges '^\| job: .* 3.20 .*missed' \
+        "pashmina check/histogram/job 320" "pashmina one-host/histogram/job 100"
+    judges '^\| resident: .* 3.00 to 49.0 MiB .*missed' \
+        "pashmina two-hosts/idle/resident 3" "pashmina two-hosts/idle/resident 49"
 }
 
 refuses() {

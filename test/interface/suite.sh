@@ -141,8 +141,9 @@ includes_point_one_way() {
 # oshrun, the library and the unit tests each link only some sources, so the linker would not say.
 no_function_is_defined_twice() {
     cd "$TOP"
-    grep -rhoE --include='*.c' '^[a-zA-Z_][a-zA-Z0-9_ *]*[ *]pash_[a-z0-9_]+\([^;]*$' src transports pmi |
-        grep -v '^static ' | grep -oE 'pash_[a-z0-9_]+\(' | sort | uniq -d >"$WORK/wrong"
+    grep -roE --include='*.c' '^[a-zA-Z_][a-zA-Z0-9_ *]*[ *]pash_[a-z0-9_]+\([^;]*$' src transports pmi |
+        sed -En '/:static /!s/:.*(pash_[a-z0-9_]+)\(.*/ \1/p' | sort -u | cut -d' ' -f2 | sort |
+        uniq -d >"$WORK/wrong"
     none "$WORK/wrong" "functions that are defined twice"
 }
 

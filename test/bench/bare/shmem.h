@@ -36,7 +36,6 @@ void bare_broadcast(long *dest, const long *source, size_t longs);
 void bare_alltoall(long *dest, const long *source, size_t longs);
 
 /* The active set is always both processes, and the root is 0. */
-#define shmem_sync(start, stride, size, sync) shmem_barrier_all()
 #define shmem_long_sum_to_all(dest, source, longs, start, stride, size, work, sync) \
     ((void)(sync), bare_sum(dest, source, longs))
 #define shmem_broadcast64(dest, source, longs, ...) bare_broadcast(dest, source, longs)
