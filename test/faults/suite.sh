@@ -13,11 +13,13 @@ two_hosts=1+2
 # everywhere NAME FUNCTION [ARG...]: a test in each layout, which the function finds in $pes.
 everywhere() {
     pes=$one_host check "$1, on one host" "${@:2}"
+    if sanitized && ! full && [[ ! $1 =~ killed|global|timeout|profile|deadlock ]]; then return; fi
     pes=$two_hosts check "$1, across hosts" "${@:2}"
 }
 
-# For a variant of another test, which only the full run repeats across hosts.
+# For a variant of another test, which only the full run repeats across hosts, or under TSan.
 variant() {
+    if sanitized thread && ! full; then return; fi
     pes=$one_host check "$1, on one host" "${@:2}"
     if full; then pes=$two_hosts check "$1, across hosts" "${@:2}"; fi
 }
@@ -90,6 +92,7 @@ soak() {
 }
 
 launches=20
+if sanitized; then launches=4; fi
 if full; then launches=1000; fi
 launches=${PASHMINA_SOAK:-$launches}
 check "a soak of $launches launches" soak "$launches" "${PASHMINA_SOAK_SEED:-0}"

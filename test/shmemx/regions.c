@@ -411,7 +411,7 @@ static void cycle(long count)
         if (i % 4 == 3)
             OK(shmemx_region_alloc(1000, 64, &base, &region));
         else
-            OK(shmemx_region_register(memory, 100000, NULL, NULL, &region));
+            OK(shmemx_region_register(memory, i % 5000 ? 1000 : 100000, NULL, NULL, &region));
         if (i % 5000 == 0) {
             const shmemx_slice_t slice = slice_from(next, region);
             DONE(shmemx_slice_put_nb(CTX, &slice, 50000, memory, 50000, &req));

@@ -27,7 +27,7 @@
 
 /* Neither a PE that is stopped nor a handler that hangs may keep the job alive. */
 #define TIME_TO_HEAR (2 * PASH_SECOND)
-#define TIME_FOR_OTHERS (10 * PASH_SECOND)
+#define TIME_FOR_OTHERS (5 * PASH_SECOND)
 #define TIME_FOR_CALLER (30 * PASH_SECOND)
 /* The initializing thread is left this long to come to the library, then interrupted where that is
  * safe, then anywhere. If it blocks the signal, another thread exits. */

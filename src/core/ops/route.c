@@ -5,6 +5,7 @@
 #include "core/progress/service.h"
 #include "core/progress/wait.h"
 #include "transports/shm/apply.h"
+#include "util/fair_lock.h"
 
 enum route { MAPPED, RELAYED, BY_ITS_SEGMENT, NETWORK };
 
@@ -65,16 +66,27 @@ void pash_post(struct pash_ctx *ctx, struct pash_op *op)
         pash_post_unstaged(ctx, op);
 }
 
+/* The program's threads wait for room at a peer in line, or the luckiest would take it all. */
+static __attribute__((noinline)) void post_when_room(struct pash_ctx *ctx, struct pash_op *op)
+{
+    static struct pash_fair_lock lines[64];
+    struct pash_fair_lock *line = &lines[(size_t)op->pe % PASH_COUNT(lines)];
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+
+    if (!pash_thread.is_helper)
+        pash_fair_lock_queue(line);
+    while (!pash_job.transport->post(ctx->channel, op))
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+    if (!pash_thread.is_helper)
+        pash_fair_unlock(line);
+}
+
 void pash_post_unstaged(struct pash_ctx *ctx, struct pash_op *op)
 {
-    if ((pash_may_touch(false) && pash_apply_on_host(op)) ||
-        PASH_LIKELY(pash_job.transport->post(ctx->channel, op)))
-        return;
-    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
-    do
-        pash_wait_step(&waiter);
-    while (!pash_job.transport->post(ctx->channel, op));
-    pash_wait_end(&waiter);
+    if (!(pash_may_touch(false) && pash_apply_on_host(op)) &&
+        PASH_UNLIKELY(!pash_job.transport->post(ctx->channel, op)))
+        post_when_room(ctx, op);
 }
 
 void pash_post_and_wait(struct pash_ctx *ctx, struct pash_op *op)
