@@ -1,5 +1,4 @@
-/* The deprecated collectives over an active set. pWrk is never touched. */
-#include "api/collectives.h"
+#include "api/active_sets.h"
 
 #include "coll/active_set.h"
 
@@ -37,13 +36,15 @@ void pash_active_set_collective(const struct pash_active_set_arguments *set,
 
 PASH_ROUTINE(void, shmem_barrier, (SET_PARAMETERS, long *pSync))
 {
-    PASH_CALL(pash_active_set_collective(SET, &pash_barrier_call));
+    struct pash_collective call = pash_describe(PASH_BARRIER, NULL, NULL, 0, 0);
+    PASH_CALL(pash_active_set_collective(SET, &call));
 }
 
 #undef shmem_sync /* the C11 generic */
 PASH_ROUTINE(void, shmem_sync, (SET_PARAMETERS, long *pSync))
 {
-    PASH_CALL(pash_active_set_collective(SET, &pash_sync_call));
+    struct pash_collective call = pash_describe(PASH_SYNC, NULL, NULL, 0, 0);
+    PASH_CALL(pash_active_set_collective(SET, &call));
 }
 
 #define DEFINE_UNROOTED(name, kind, size)                                                      \

@@ -1,4 +1,4 @@
-#include "api/collectives.h"
+#include "api/collective_arguments.h"
 
 #include "api/arguments.h"
 #include "coll/active_set.h"

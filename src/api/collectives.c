@@ -1,6 +1,5 @@
-/* Team collectives that synchronise or move data. */
-#include "api/collectives.h"
-
+/* Team collectives. */
+#include "api/collective_arguments.h"
 #include "api/teams.h"
 
 PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call)
@@ -14,27 +13,25 @@ PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call)
     return 0;
 }
 
-int pash_team_collective(shmem_team_t team, struct pash_collective *call)
+PASH_INLINE int synchronize(shmem_team_t team, enum pash_collective_kind kind)
 {
-    return run(team, call);
+    struct pash_collective call = pash_describe(kind, NULL, NULL, 0, 0);
+    return run(team, &call);
 }
-
-struct pash_collective pash_barrier_call = {.kind = PASH_BARRIER};
-struct pash_collective pash_sync_call = {.kind = PASH_SYNC};
 
 PASH_ROUTINE(void, shmem_barrier_all, (void))
 {
-    PASH_CALL(run(SHMEM_TEAM_WORLD, &pash_barrier_call));
+    PASH_CALL(synchronize(SHMEM_TEAM_WORLD, PASH_BARRIER));
 }
 
 PASH_ROUTINE(void, shmem_sync_all, (void))
 {
-    PASH_CALL(run(SHMEM_TEAM_WORLD, &pash_sync_call));
+    PASH_CALL(synchronize(SHMEM_TEAM_WORLD, PASH_SYNC));
 }
 
 PASH_ROUTINE(int, shmem_team_sync, (shmem_team_t team))
 {
-    return PASH_CALL(run(team, &pash_sync_call));
+    return PASH_CALL(synchronize(team, PASH_SYNC));
 }
 
 static __attribute__((noinline)) int move(shmem_team_t team, void *dest, const void *source,
@@ -43,7 +40,7 @@ static __attribute__((noinline)) int move(shmem_team_t team, void *dest, const v
 {
     struct pash_collective call = pash_describe(kind, dest, source, nelems, size);
     call.root = root;
-    return pash_team_collective(team, &call);
+    return run(team, &call);
 }
 
 static __attribute__((noinline)) int alltoalls(shmem_team_t team, void *dest, const void *source,
@@ -52,7 +49,7 @@ static __attribute__((noinline)) int alltoalls(shmem_team_t team, void *dest, co
 {
     struct pash_collective call = pash_describe(PASH_ALLTOALL, dest, source, nelems, size);
     pash_describe_strides(&call, dst, sst);
-    return pash_team_collective(team, &call);
+    return run(team, &call);
 }
 
 #define DEFINE_UNROOTED(name, kind, type, size)                                                  \
@@ -80,3 +77,38 @@ static __attribute__((noinline)) int alltoalls(shmem_team_t team, void *dest, co
 #define DEFINE_TYPED_MOVES(name, type) DEFINE_MOVES(shmem_##name##_, , type, sizeof(type))
 PASH_RMA_TYPES(DEFINE_TYPED_MOVES)
 DEFINE_MOVES(shmem_, mem, void, 1)
+
+static __attribute__((noinline)) int reduce(shmem_team_t team, void *dest, const void *source,
+                                            size_t count, enum pash_element element,
+                                            enum pash_operator operation,
+                                            enum pash_collective_kind kind)
+{
+    struct pash_collective call =
+        pash_describe_reduction(kind, dest, source, count, element, operation);
+    return run(team, &call);
+}
+
+#define DEFINE_REDUCTION(name, type, operation, kind)                                           \
+    PASH_ROUTINE(int, name, (shmem_team_t team, type * dest, const type *source, size_t count)) \
+    {                                                                                           \
+        return PASH_CALL(                                                                       \
+            reduce(team, dest, source, count, PASH_ELEMENT_OF(type), operation, kind));         \
+    }
+
+#define DEFINE_BITWISE(name, type)                                           \
+    DEFINE_REDUCTION(shmem_##name##_and_reduce, type, PASH_AND, PASH_REDUCE) \
+    DEFINE_REDUCTION(shmem_##name##_or_reduce, type, PASH_OR, PASH_REDUCE)   \
+    DEFINE_REDUCTION(shmem_##name##_xor_reduce, type, PASH_XOR, PASH_REDUCE)
+PASH_REDUCE_BITWISE_TYPES(DEFINE_BITWISE)
+
+#define DEFINE_ORDERED(name, type)                                           \
+    DEFINE_REDUCTION(shmem_##name##_max_reduce, type, PASH_MAX, PASH_REDUCE) \
+    DEFINE_REDUCTION(shmem_##name##_min_reduce, type, PASH_MIN, PASH_REDUCE)
+PASH_RMA_TYPES(DEFINE_ORDERED)
+
+#define DEFINE_ARITHMETIC(name, type)                                          \
+    DEFINE_REDUCTION(shmem_##name##_sum_reduce, type, PASH_SUM, PASH_REDUCE)   \
+    DEFINE_REDUCTION(shmem_##name##_prod_reduce, type, PASH_PROD, PASH_REDUCE) \
+    DEFINE_REDUCTION(shmem_##name##_sum_inscan, type, PASH_SUM, PASH_INSCAN)   \
+    DEFINE_REDUCTION(shmem_##name##_sum_exscan, type, PASH_SUM, PASH_EXSCAN)
+PASH_REDUCE_ARITHMETIC_TYPES(DEFINE_ARITHMETIC)

@@ -1,9 +1,9 @@
 libpashmina_la_SOURCES += \
-	src/api/active_sets.c \
+	src/api/active_sets.c src/api/active_sets.h \
 	src/api/arguments.c src/api/arguments.h \
 	src/api/atomics.c \
-	src/api/collective_arguments.c \
-	src/api/collectives.c src/api/collectives.h \
+	src/api/collective_arguments.c src/api/collective_arguments.h \
+	src/api/collectives.c \
 	src/api/contexts.c \
 	src/api/direct.c src/api/direct.h \
 	src/api/entry.h \
@@ -12,7 +12,6 @@ libpashmina_la_SOURCES += \
 	src/api/operations.c \
 	src/api/ordering.c \
 	src/api/queries.c \
-	src/api/reductions.c \
 	src/api/rma.c \
 	src/api/setup.c \
 	src/api/signals.c \

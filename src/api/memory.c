@@ -21,41 +21,27 @@ static char *heap_base(void)
 }
 
 /* As a barrier does: stores to neighbours need only the meeting's own release and acquire. */
-static struct pash_group *quieted_world(void)
+static struct pash_team *quieted_world(void)
 {
     if (pash_contexts.of_program->channel || pash_contexts.on_quiet)
         pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
-    return pash_team_idle_group(pash_team_world());
+    return pash_team_world();
 }
 
 enum { SIZE, ALIGNMENT, OLD_OFFSET, ARGUMENTS };
 
-/* Each argument and its complement, whose maxima give the greatest and the least. */
-struct proposal {
-    struct pash_group *world;
-    uint64_t values[2 * ARGUMENTS];
-};
-
-/* Starts a barrier in which all PEs compare their arguments. */
-static void propose(struct proposal *proposal, const struct request *request, size_t old_offset)
-{
-    const uint64_t own[ARGUMENTS] = {request->size, request->alignment, old_offset};
-    for (size_t i = 0; i < ARGUMENTS; i++) {
-        proposal->values[i] = own[i];
-        proposal->values[ARGUMENTS + i] = ~own[i];
-    }
-    proposal->world = quieted_world();
-    pash_group_propose(proposal->world, proposal->values, PASH_COUNT(proposal->values));
-}
-
-/* Ends it. Returns whether the request was the same everywhere; if not, it becomes the largest. */
-static bool settle(const struct proposal *proposal, struct request *request)
+/* A barrier in which all PEs compare their arguments. Returns whether the request was the same
+ * everywhere; if not, it becomes the largest. */
+static bool agree_on(struct request *request, size_t old_offset)
 {
     static bool warned;
-    uint64_t greatest[PASH_COUNT(proposal->values)];
+    /* Each argument and its complement, whose maxima give the greatest and the least. */
+    uint64_t greatest[2 * ARGUMENTS] = {request->size, request->alignment, old_offset};
     uint64_t least[ARGUMENTS];
 
-    pash_group_agree(proposal->world, proposal->values, PASH_COUNT(greatest), greatest);
+    for (size_t i = 0; i < ARGUMENTS; i++)
+        greatest[ARGUMENTS + i] = ~greatest[i];
+    pash_team_agree(quieted_world(), greatest, PASH_COUNT(greatest));
     for (size_t i = 0; i < ARGUMENTS; i++)
         least[i] = ~greatest[ARGUMENTS + i];
     if (least[OLD_OFFSET] != greatest[OLD_OFFSET] || (least[SIZE] == 0) != (greatest[SIZE] == 0))
@@ -70,13 +56,6 @@ static bool settle(const struct proposal *proposal, struct request *request)
     request->size = greatest[SIZE];
     request->alignment = greatest[ALIGNMENT];
     return least[SIZE] == greatest[SIZE] && least[ALIGNMENT] == greatest[ALIGNMENT];
-}
-
-static void agree_on(struct request *request, size_t old_offset)
-{
-    struct proposal proposal;
-    propose(&proposal, request, old_offset);
-    (void)settle(&proposal, request);
 }
 
 static bool place(const struct request *request, size_t *offset)
@@ -136,19 +115,13 @@ static void *allocate(struct request request)
     if (request.size == 0)
         return NULL;
 
-    struct proposal proposal;
-    const bool overlaps = !pash_heap_prepare_touches(request.size, request.zeroed);
-    if (overlaps)
-        propose(&proposal, &request, SIZE_MAX);
     const bool ready =
         pash_extents_peek(pash_heap_lock(), request.size, request.alignment, &offset) &&
         request.alignment <= PASH_HUGE_PAGE && pash_heap_reaches(offset + request.size);
     pash_heap_unlock();
     if (ready)
         pash_heap_prepare(offset, request.size, request.zeroed);
-    if (!overlaps)
-        propose(&proposal, &request, SIZE_MAX);
-    const bool unchanged = settle(&proposal, &request);
+    const bool unchanged = agree_on(&request, SIZE_MAX);
     if (!place(&request, &offset))
         return NULL;
     if ((ready && unchanged) || commit(&request, offset, NULL))
@@ -185,15 +158,14 @@ static void deallocate(void *ptr)
     /* Comparing the pointers would make the barrier a quarter slower. */
     if (pash_settings.check) {
         const size_t offset = checked_block(ptr).offset;
-        agree_on(&(struct request){.size = 0}, offset);
+        (void)agree_on(&(struct request){.size = 0}, offset);
         release(offset);
         return;
     }
     /* The records are private, and the block's memory is not touched. */
-    struct pash_group *world = quieted_world();
-    pash_group_arrive(world);
+    struct pash_team *world = quieted_world();
     release(checked_block(ptr).offset);
-    pash_group_await(world);
+    pash_team_sync(world);
 }
 
 static void *malloc_bytes(size_t size)
@@ -213,7 +185,7 @@ static void *reallocate(void *ptr, size_t size)
     struct request request = {.size = size, .alignment = PASH_EXTENT_GRAIN};
     size_t offset = old.offset;
 
-    agree_on(&request, old.offset);
+    (void)agree_on(&request, old.offset);
     if (resize(offset, request.size)) {
         if (commit(&request, offset, &old))
             return ptr;

@@ -144,7 +144,7 @@ static void finalize_last(bool exiting)
     pash_diag_finish();
     pash_extensions_clear(exiting);
     if (pash_settings.stats) {
-        pash_teams_report();
+        pash_traffic_report();
         if (pash_job.transport)
             pash_job.transport->report();
     }

@@ -10,9 +10,9 @@
 
 struct pash_algorithms pash_algorithms;
 
-static const char *const algorithm_names[PASH_ALGORITHM_COUNT] = {
-    "auto",     "flat", "tree",  "binary", "inline", "direct",
-    "doubling", "ring", "chain", "packed", "bruck"};
+/* In the order of enum pash_algorithm. */
+static const char algorithm_names[] =
+    "auto|flat|tree|binary|inline|direct|doubling|ring|chain|packed|bruck";
 static const char *const instruction_names[PASH_INSTRUCTION_SETS] = {"portable", "avx2", "avx512"};
 
 enum key_kind { ALGORITHM, INSTRUCTIONS, NUMBER };
@@ -23,47 +23,32 @@ static const struct key {
     size_t field;
     const char *values; /* between bars, but for a NUMBER */
 } keys[] = {
-#define KEY(name, kind, values)                                     \
-    {                                                               \
-#name, kind, offsetof(struct pash_algorithms, name), values \
-    }
-    KEY(sync, ALGORITHM, "auto|flat|tree|binary"),
-    KEY(broadcast, ALGORITHM, "auto|inline|direct|tree|binary|chain"),
-    KEY(reduce, ALGORITHM, "auto|inline|direct|doubling|ring"),
-    KEY(collect, ALGORITHM, "auto|inline|direct|doubling"),
-    KEY(alltoall, ALGORITHM, "auto|inline|direct|packed|bruck"),
-    KEY(gather, ALGORITHM, "auto|inline|direct"),
-    KEY(kernels, INSTRUCTIONS, "portable|avx2|avx512"),
-    KEY(lanes, NUMBER, "a whole number from 1 to 4096"),
-    KEY(host_size, NUMBER, "a whole number from 1 to 4096"),
-    KEY(host_cycle, NUMBER, "a whole number from 1 to 4096"),
-#undef KEY
+#define FIELD(name) offsetof(struct pash_algorithms, name)
+    {"sync", ALGORITHM, FIELD(sync), "auto|flat|tree|binary"},
+    {"broadcast", ALGORITHM, FIELD(broadcast), "auto|inline|direct|tree|binary|chain"},
+    {"reduce", ALGORITHM, FIELD(reduce), "auto|inline|direct|doubling|ring"},
+    {"collect", ALGORITHM, FIELD(collect), "auto|inline|direct|doubling"},
+    {"alltoall", ALGORITHM, FIELD(alltoall), "auto|inline|direct|packed|bruck"},
+    {"gather", ALGORITHM, FIELD(gather), "auto|inline|direct"},
+    {"kernels", INSTRUCTIONS, FIELD(kernels), "portable|avx2|avx512"},
+    {"lanes", NUMBER, FIELD(stripes), "a whole number from 1 to 4096"},
+    {"host_size", NUMBER, FIELD(host_size), "a whole number from 1 to 4096"},
+    {"host_cycle", NUMBER, FIELD(host_cycle), "a whole number from 1 to 4096"},
+#undef FIELD
 };
 
 enum { LARGEST_NUMBER = 4096 };
 
-static bool is_word(const char *word, const char *text, size_t length)
+/* Which of the `words`, between bars, the text is; or -1. */
+static int position_in(const char *words, const char *text, size_t length)
 {
-    return strlen(word) == length && strncasecmp(word, text, length) == 0;
-}
-
-static int position_of(const char *const *words, int count, const char *text, size_t length)
-{
-    for (int position = 0; position < count; position++)
-        if (is_word(words[position], text, length))
+    for (int position = 0;; position++, words++) {
+        const size_t span = strcspn(words, "|");
+        if (span == length && strncasecmp(words, text, length) == 0)
             return position;
-    return -1;
-}
-
-static bool is_among(const char *values, const char *text, size_t length)
-{
-    for (;; values++) {
-        const size_t span = strcspn(values, "|");
-        if (span == length && strncasecmp(values, text, length) == 0)
-            return true;
-        values += span;
-        if (!*values)
-            return false;
+        words += span;
+        if (!*words)
+            return -1;
     }
 }
 
@@ -86,14 +71,14 @@ static bool store_value(const struct key *key, const char *text, size_t length, 
         *(int *)field = (int)number;
         return end == text + length && number >= 1 && number <= LARGEST_NUMBER;
     }
-    if (!is_among(key->values, text, length))
+    const int position = position_in(key->values, text, length);
+    if (position < 0)
         return false;
     if (key->kind == ALGORITHM)
         *(enum pash_algorithm *)field =
-            (enum pash_algorithm)position_of(algorithm_names, PASH_ALGORITHM_COUNT, text, length);
+            (enum pash_algorithm)position_in(algorithm_names, text, length);
     else
-        *(enum pash_instructions *)field = (enum pash_instructions)position_of(
-            instruction_names, PASH_INSTRUCTION_SETS, text, length);
+        *(enum pash_instructions *)field = (enum pash_instructions)position;
     return true;
 }
 
@@ -103,7 +88,7 @@ static bool parse_item(const char *item, size_t length, struct pash_algorithms *
     length = trim(&item, length);
     const size_t name_length = strcspn(item, "=,");
     for (const struct key *key = keys; key < keys + PASH_COUNT(keys); key++) {
-        if (!is_word(key->name, item, trim(&item, name_length)))
+        if (position_in(key->name, item, trim(&item, name_length)) < 0)
             continue;
         if (name_length < length &&
             store_value(key, item + name_length + 1, length - name_length - 1,

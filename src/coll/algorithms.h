@@ -17,7 +17,6 @@ enum pash_algorithm {
     PASH_CHAIN,
     PASH_PACKED,
     PASH_BRUCK,
-    PASH_ALGORITHM_COUNT
 };
 
 struct pash_algorithms {
@@ -28,12 +27,13 @@ struct pash_algorithms {
     enum pash_algorithm alltoall;
     enum pash_algorithm gather; /* and scatter */
     enum pash_instructions kernels;
-    int lanes; /* the most for a reduction across hosts; 0 to choose */
+    int stripes; /* the most for a reduction across hosts, set as "lanes"; 0 to choose */
     /* Treat each host as several: runs of `host_size` PEs, or `host_cycle` dealt in turn. */
     int host_size;
     int host_cycle;
 };
 
+/* Written once, by pash_algorithms_load at start-up. */
 extern PASH_HIDDEN struct pash_algorithms pash_algorithms;
 
 /* `text` may be NULL. On an invalid one, returns false and says why. */

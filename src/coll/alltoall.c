@@ -1,5 +1,5 @@
 /* alltoall and alltoalls. */
-#include "coll/express.h"
+#include "coll/choosers.h"
 #include "coll/meet.h"
 
 #include "core/memory/segment.h"
@@ -39,10 +39,9 @@ static bool alltoall_inline(struct pash_task *task)
     const size_t self = (size_t)task->group->rank;
     const size_t row = task->bytes * size;
     PASH_BEGIN(&task->outer);
-    pash_offer_part(task, 0, row * size, NULL, 0, 0);
-    pash_copy_strided(task->offer + row * self, call->size, call->source.local,
+    pash_copy_strided(task->value, call->size, call->source.local,
                       step_of(call, call->source_stride), call->size, call->count * size);
-    PASH_AWAIT(pash_meet_merging(task, row * size));
+    PASH_AWAIT(pash_share(task, NULL, task->value, row));
     for (size_t rank = 0; rank < size; rank++)
         pash_copy_strided(call->dest.local + block_start(call, call->dest_stride, (int)rank),
                           step_of(call, call->dest_stride),
@@ -257,40 +256,6 @@ static bool alltoall_bruck(struct pash_task *task)
 #undef DISTANCE
 #undef TARGET
 #undef ORIGIN
-}
-
-static bool is_mapped_for_all(const struct pash_group *group, uint64_t segment)
-{
-    bool mapped = segment < PASH_FIXED_SEGMENTS;
-    for (int rank = 0; mapped && rank < group->pes.size; rank++)
-        mapped = pash_segments[segment].views[pash_group_pe(group, rank)];
-    return mapped;
-}
-
-/* What alltoall_direct does on one host. Other members may be running that instead. */
-bool pash_alltoall_express(struct pash_group *group, const struct pash_collective *call)
-{
-    const size_t bytes = call->count * call->size;
-    const struct pash_address source = call->source.address;
-    const int size = group->pes.size;
-    const size_t own_at = bytes * (size_t)group->rank;
-
-    if (!pash_is_express(group) || !bytes || is_strided(call) ||
-        !is_mapped_for_all(group, source.segment) ||
-        pash_choose_alltoall(group, call, bytes) != alltoall_direct)
-        return false;
-    pash_express_arrive(group, PASH_NO_LOAD);
-    memmove(call->dest.local + own_at, call->source.local + own_at, bytes);
-    pash_express_leave(group, PASH_NO_LOAD, NULL);
-    for (int step = 1; step < size; step++) {
-        const int rank = group->rank + step - (group->rank + step < size ? 0 : size);
-        const char *view = pash_segments[source.segment].views[pash_group_pe(group, rank)];
-        memcpy(call->dest.local + bytes * (size_t)rank, view + source.offset + own_at, bytes);
-    }
-    pash_express_arrive(group, PASH_NO_LOAD);
-    pash_express_leave(group, PASH_NO_LOAD, NULL);
-    group->tasks++;
-    return true;
 }
 
 pash_step *pash_choose_alltoall(const struct pash_group *group, const struct pash_collective *call,

@@ -1,6 +1,5 @@
+#include "coll/choosers.h"
 #include "coll/meet.h"
-
-#include <string.h>
 
 enum {
     /* The root of a small group on one host copies a share of anything larger. */
@@ -20,18 +19,8 @@ static bool writes_dest(const struct pash_task *task)
 static bool broadcast_inline(struct pash_task *task)
 {
     const struct pash_collective *call = task->call;
-    struct pash_frame *frame = &task->outer;
-#define PIECE pash_min(task->group->payload, task->bytes - frame->at)
-    PASH_BEGIN(frame);
-    for (frame->at = 0; frame->at < task->bytes; frame->at += task->group->payload) {
-        pash_offer_part(task, frame->at, PIECE, call->source.local, 0,
-                        task->group->rank == call->root ? task->bytes : 0);
-        PASH_AWAIT(pash_meet_merging(task, PIECE));
-        if (writes_dest(task))
-            memcpy(call->dest.local + frame->at, task->value, PIECE);
-    }
-    PASH_END;
-#undef PIECE
+    return pash_merge(task, writes_dest(task) ? call->dest.local : NULL, task->bytes,
+                      call->source.local, 0, task->group->rank == call->root ? task->bytes : 0);
 }
 
 /* Members read the root's source; a root with no copy of its own to make writes the end of each
@@ -69,53 +58,54 @@ static bool broadcast_direct(struct pash_task *task)
 }
 
 /* A tree of hosts, numbered from the root's, where the root stands in for the leader. */
-struct relay {
+struct host_tree {
     int root_host;
     int radix;
     size_t pieces;
 };
 
-static int relay_rank(const struct pash_task *task, const struct relay *relay, int node)
+static int rank_at_node(const struct pash_task *task, const struct host_tree *tree, int node)
 {
     const struct pash_group *group = task->group;
-    return node ? pash_group_leader(group, (relay->root_host + node) % group->hosts)
+    return node ? pash_group_leader(group, (tree->root_host + node) % group->hosts)
                 : task->call->root;
 }
 
-static void pass_piece_on(struct pash_task *task, const struct relay *relay, int node, size_t piece)
+static void pass_piece_on(struct pash_task *task, const struct host_tree *tree, int node,
+                          size_t piece)
 {
     const struct pash_collective *call = task->call;
     const char *data = node ? call->dest.local : call->source.local;
-    const size_t from = pash_cut(task->bytes, relay->pieces, piece);
-    const size_t to = pash_cut(task->bytes, relay->pieces, piece + 1);
-    for (int child = node * relay->radix + 1;
-         child <= (node + 1) * relay->radix && child < task->group->hosts; child++)
-        pash_send(task, relay_rank(task, relay, child), &call->dest, from, data + from, to - from,
+    const size_t from = pash_cut(task->bytes, tree->pieces, piece);
+    const size_t to = pash_cut(task->bytes, tree->pieces, piece + 1);
+    for (int child = node * tree->radix + 1;
+         child <= (node + 1) * tree->radix && child < task->group->hosts; child++)
+        pash_send(task, rank_at_node(task, tree, child), &call->dest, from, data + from, to - from,
                   UINT64_C(1) << piece);
 }
 
 /* Pieces flow down the tree of hosts; then members copy from whoever received for their host. */
-static bool broadcast_relayed(struct pash_task *task, int radix)
+static bool broadcast_down_tree(struct pash_task *task, int radix)
 {
     const struct pash_collective *call = task->call;
     const struct pash_group *group = task->group;
     struct pash_frame *frame = &task->outer;
     if (!frame->resume)
         frame->index = pash_group_host_of(group, call->root);
-    const bool has_relays = group->hosts > radix + 1;
-    const struct relay relay = {
+    const bool is_deep = group->hosts > radix + 1;
+    const struct host_tree tree = {
         frame->index, radix,
-        has_relays ? pash_min(task->bytes / LEAST_PIECE_BYTES + 1, MOST_PIECES) : 1};
-    const int node = (group->host + group->hosts - relay.root_host) % group->hosts;
-    const int receiver = relay_rank(task, &relay, node);
+        is_deep ? pash_min(task->bytes / LEAST_PIECE_BYTES + 1, MOST_PIECES) : 1};
+    const int node = (group->host + group->hosts - tree.root_host) % group->hosts;
+    const int receiver = rank_at_node(task, &tree, node);
 
     PASH_BEGIN(frame);
     PASH_AWAIT(pash_meet(task));
-    for (frame->at = 0; group->rank == receiver && frame->at < relay.pieces; frame->at++) {
+    for (frame->at = 0; group->rank == receiver && frame->at < tree.pieces; frame->at++) {
         if (node)
-            PASH_AWAIT(pash_signalled(task, relay_rank(task, &relay, (node - 1) / radix),
+            PASH_AWAIT(pash_signalled(task, rank_at_node(task, &tree, (node - 1) / radix),
                                       UINT64_C(1) << frame->at));
-        pass_piece_on(task, &relay, node, frame->at);
+        pass_piece_on(task, &tree, node, frame->at);
     }
     if (node)
         PASH_AWAIT(pash_meet_on_host(task));
@@ -129,17 +119,17 @@ static bool broadcast_relayed(struct pash_task *task, int radix)
 
 static bool broadcast_tree(struct pash_task *task)
 {
-    return broadcast_relayed(task, WIDE_RADIX);
+    return broadcast_down_tree(task, WIDE_RADIX);
 }
 
 static bool broadcast_binary(struct pash_task *task)
 {
-    return broadcast_relayed(task, 2);
+    return broadcast_down_tree(task, 2);
 }
 
 static bool broadcast_chain(struct pash_task *task)
 {
-    return broadcast_relayed(task, 1);
+    return broadcast_down_tree(task, 1);
 }
 
 pash_step *pash_choose_broadcast(const struct pash_group *group, const struct pash_collective *call,

@@ -9,14 +9,14 @@
 
 #include <string.h>
 
-/* What one meeting carries; `bytes` may be 0. */
-struct pash_load {
+/* What a member brings to a meeting; `bytes` may be 0. */
+struct pash_contribution {
     const void *own;
     size_t bytes;
     pash_kernel *kernel;
 };
 
-#define PASH_NO_LOAD (&(const struct pash_load){NULL, 0, NULL})
+#define PASH_NO_DATA (&(const struct pash_contribution){NULL, 0, NULL})
 
 /* A cell, and the stamp that marks it as filled in this round. */
 struct pash_cell {
@@ -81,24 +81,26 @@ PASH_INLINE int pash_flat_other(int index, int self)
     return index + (index >= self);
 }
 
-/* Once every cell is filled: combines them in rank order into `result`, which is not load->own. */
-PASH_INLINE void pash_flat_conclude(struct pash_group *group, const struct pash_load *load,
+/* Once every cell is filled: combines them in rank order into `result`, which is not input->own. */
+PASH_INLINE void pash_flat_conclude(struct pash_group *group, const struct pash_contribution *input,
                                     void *result)
 {
     const int self = group->local_rank;
     const int others = group->local_count - 1;
-    if (load->bytes) {
-        const void *partial = self ? pash_cell_payload(group, pash_host_cell(group, 0)) : load->own;
+    if (input->bytes) {
+        const void *partial =
+            self ? pash_cell_payload(group, pash_host_cell(group, 0)) : input->own;
         for (int member = 1; member <= others; member++, partial = result) {
             const struct pash_cell cell = pash_host_cell(group, pash_flat_index(member, self));
-            load->kernel(result, partial,
-                         member == self ? load->own : pash_cell_payload(group, cell), load->bytes);
+            input->kernel(result, partial,
+                          member == self ? input->own : pash_cell_payload(group, cell),
+                          input->bytes);
         }
         if (!others)
-            memcpy(result, load->own, load->bytes);
+            memcpy(result, input->own, input->bytes);
     }
     for (int index = 0; group->restores && index < others; index++)
-        pash_cell_consume(group, pash_host_cell(group, index), load->bytes);
+        pash_cell_consume(group, pash_host_cell(group, index), input->bytes);
     group->host_rounds++;
 }
 

@@ -1,10 +1,9 @@
 /* collect and fcollect. */
+#include "coll/choosers.h"
 #include "coll/meet.h"
 
 #include "core/memory/segment.h"
 #include "util/error.h"
-
-#include <string.h>
 
 static size_t block_start(const struct pash_task *task, int rank)
 {
@@ -29,12 +28,8 @@ static void put_own_block(struct pash_task *task, int rank)
 
 static bool collect_inline(struct pash_task *task)
 {
-    PASH_BEGIN(&task->inner);
-    pash_offer_part(task, 0, total_bytes(task), task->call->source.local,
-                    block_start(task, task->group->rank), task->bytes);
-    PASH_AWAIT(pash_meet_merging(task, total_bytes(task)));
-    memcpy(task->call->dest.local, task->value, total_bytes(task));
-    PASH_END;
+    return pash_merge(task, task->call->dest.local, total_bytes(task), task->call->source.local,
+                      block_start(task, task->group->rank), task->bytes);
 }
 
 /* The members of a collect have already met, to compare lengths. */

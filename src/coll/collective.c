@@ -1,26 +1,17 @@
 #include "coll/collective.h"
 
-#include "coll/express.h"
+#include "coll/cells.h"
+#include "coll/choosers.h"
 #include "coll/meet.h"
-#include "core/ops/route.h"
+#include "core/progress/wait.h"
 
-#include <string.h>
-
-/* On one host, beyond this, reading the members' buffers beats copying to each one's cell. */
-enum { MOST_INLINE_TO_ALL = 2048 };
-
-bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
-                         size_t bytes)
+/* Stores to neighbours need only the meeting's own release and acquire. */
+PASH_INLINE bool must_quiet(const struct pash_collective *call)
 {
-    if (forced != PASH_AUTO && forced != PASH_INLINED)
-        return false;
-    if (bytes > group->payload || blocks > group->payload || blocks * bytes > group->payload)
-        return false;
-    return blocks * bytes <= PASH_ALWAYS_INLINE || forced == PASH_INLINED || group->hosts > 1 ||
-           blocks * bytes * (size_t)(group->local_count - 1) <= MOST_INLINE_TO_ALL;
+    return call->kind == PASH_BARRIER && pash_contexts.of_program->channel;
 }
 
-/* The quiet was started by whoever started the task. */
+/* Meets once the quiet that pash_collective_start began is over. */
 static bool barrier(struct pash_task *task)
 {
     PASH_BEGIN(&task->outer);
@@ -29,15 +20,20 @@ static bool barrier(struct pash_task *task)
     PASH_END;
 }
 
-pash_step *pash_choose(const struct pash_group *group, const struct pash_collective *call)
+static bool share(struct pash_task *task)
+{
+    return pash_share(task, task->call->dest.local, task->call->source.local, task->bytes);
+}
+
+static pash_step *choose(const struct pash_group *group, const struct pash_collective *call)
 {
     const size_t bytes = call->count * call->size;
-    if (pash_must_quiet(call))
-        return barrier;
     /* Even an empty call meets, as the banks require. */
     if (!bytes && call->kind != PASH_COLLECT)
-        return pash_meet;
+        return must_quiet(call) ? barrier : pash_meet;
     switch (call->kind) {
+    case PASH_SYNC:
+        return call->kernel ? pash_choose_reduce(group, call, bytes) : share;
     case PASH_BROADCAST:
         return pash_choose_broadcast(group, call, bytes);
     case PASH_COLLECT:
@@ -53,109 +49,88 @@ pash_step *pash_choose(const struct pash_group *group, const struct pash_collect
     }
 }
 
-static __attribute__((noinline)) void run(struct pash_group *group,
-                                          const struct pash_collective *call, pash_step *step)
+void pash_collective_start(struct pash_task *task, struct pash_group *group,
+                           const struct pash_collective *call)
+{
+    pash_task_start(task, group, call, choose(group, call));
+    if (must_quiet(call))
+        pash_quiet_start(pash_contexts.of_program, PASH_EVERY_PE, &task->transfers);
+}
+
+/* Not inlined, so that the short way does not pay for the task's room on the stack. */
+static __attribute__((noinline)) void run_as_task(struct pash_group *group,
+                                                  const struct pash_collective *call)
 {
     struct pash_task task;
-    pash_task_start(&task, group, call, step);
-    pash_task_finish(&task);
+    pash_collective_start(&task, group, call);
+    pash_task_wait(&task);
 }
 
-void pash_group_arrive(struct pash_group *group)
+/* The short way: a call that is one flat meeting needs no task, whose bookkeeping would take as
+ * long as the meeting. It uses the cells as meet.c does, so members need not choose alike. */
+PASH_INLINE bool takes_short_way(const struct pash_group *group, const struct pash_collective *call)
 {
-    if (pash_is_express(group))
-        pash_express_arrive(group, PASH_NO_LOAD);
+    if (!group->has_short_way || pash_task_guard)
+        return false;
+    if (call->kind <= PASH_BARRIER && !call->count)
+        return !must_quiet(call);
+    return (call->kind == PASH_REDUCE || call->kind == PASH_SYNC) && call->kernel &&
+           call->count * call->size <= pash_min(PASH_ALWAYS_INLINE, group->payload) &&
+           pash_algorithms.reduce == PASH_AUTO;
 }
 
-void pash_group_await(struct pash_group *group)
+static __attribute__((noinline)) void wait_for_cell(const struct pash_group *group, int index)
 {
-    static const struct pash_collective call = {.kind = PASH_SYNC};
-    if (!pash_is_express(group)) {
-        run(group, &call, pash_meet);
-        return;
+    const struct pash_cell cell = pash_host_cell(group, index);
+    const int writer = pash_group_local(group, pash_flat_other(index, group->local_rank));
+    struct pash_waiter waiter =
+        PASH_WAITER(pash_group_pe(group, writer), group->own_area + cell.offset);
+    while (!pash_cell_is_filled(group, cell))
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+}
+
+PASH_INLINE void meet_without_task(struct pash_group *group, const struct pash_contribution *input,
+                                   void *result)
+{
+    const int self = group->local_rank;
+    const int others = group->local_count - 1;
+    for (int index = 0; index < others; index++) {
+        const int other = pash_flat_other(index, self);
+        pash_cell_fill(group->local_areas[other],
+                       pash_host_cell(group, pash_flat_index(self, other)), input->own,
+                       input->bytes);
     }
-    pash_express_leave(group, PASH_NO_LOAD, NULL);
+    for (int index = 0; index < others; index++) {
+        const struct pash_cell cell = pash_host_cell(group, index);
+        for (unsigned spins = pash_free_spins; !pash_cell_is_filled(group, cell);) {
+            if (PASH_UNLIKELY(spins-- == 0))
+                wait_for_cell(group, index);
+            else
+                pash_cpu_relax();
+        }
+    }
+    pash_flat_conclude(group, input, result);
     group->tasks++;
-}
-
-static __attribute__((noinline)) void run_any(struct pash_group *group,
-                                              const struct pash_collective *call)
-{
-    struct pash_load load;
-    if (pash_express_load(group, call, &load)) {
-        _Alignas(16) char own[PASH_ALWAYS_INLINE];
-        pash_express_keep(&load, own);
-        pash_express_arrive(group, &load);
-        pash_express_leave(group, &load, call->dest.local);
-        group->tasks++;
-    } else if (call->kind != PASH_ALLTOALL || !pash_alltoall_express(group, call)) {
-        if (pash_must_quiet(call))
-            pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
-        run(group, call, call->kind == PASH_BARRIER ? pash_meet : pash_choose(group, call));
-    }
 }
 
 void pash_collective_run(struct pash_group *group, const struct pash_collective *call)
 {
-    if (call->kind > PASH_BARRIER || pash_must_quiet(call) || !pash_is_express(group)) {
-        run_any(group, call);
-        return;
+    if (!takes_short_way(group, call)) {
+        run_as_task(group, call);
+    } else if (!call->count) {
+        meet_without_task(group, PASH_NO_DATA, NULL);
+    } else {
+        /* A member that has left may overwrite this source before the meeting ends here. */
+        _Alignas(16) char own[PASH_ALWAYS_INLINE];
+        const struct pash_contribution input = {own, call->count * call->size, call->kernel};
+        pash_copy(own, call->source.local, input.bytes);
+        meet_without_task(group, &input, call->dest.local);
     }
-    pash_express_arrive(group, PASH_NO_LOAD);
-    pash_express_leave(group, PASH_NO_LOAD, NULL);
-    group->tasks++;
-}
-
-static bool share(struct pash_task *task)
-{
-    return pash_share(task, task->call->dest.local, task->call->source.local, task->bytes);
 }
 
 void pash_group_share(struct pash_group *group, void *all, const void *own, size_t bytes)
 {
-    const struct pash_collective call = {
-        .dest.local = all, .source.local = (void *)own, .count = bytes, .size = 1};
-    run(group, &call, share);
-}
-
-static bool agree(struct pash_task *task)
-{
-    if (!pash_meet_combining(task, task->call->source.local, task->bytes,
-                             pash_kernel_for(PASH_UINT64, PASH_MAX)))
-        return false;
-    memcpy(task->call->dest.local, task->value, task->bytes);
-    return true;
-}
-
-void pash_group_propose(struct pash_group *group, const uint64_t *values, size_t count)
-{
-    if (pash_is_express(group))
-        pash_express_arrive(group, &(struct pash_load){values, count * sizeof *values, NULL});
-}
-
-static void keep_greater(void *out, const void *left, const void *right, size_t bytes)
-{
-    for (size_t i = 0; i < bytes / sizeof(uint64_t); i++) {
-        const uint64_t a = ((const uint64_t *)left)[i];
-        const uint64_t b = ((const uint64_t *)right)[i];
-        ((uint64_t *)out)[i] = a < b ? b : a;
-    }
-}
-
-void pash_group_agree(struct pash_group *group, const uint64_t *values, size_t count,
-                      uint64_t *greatest)
-{
-    if (pash_is_express(group)) {
-        uint64_t own[PASH_ALWAYS_INLINE / sizeof *values];
-        struct pash_load load = {values, count * sizeof *values, keep_greater};
-        pash_express_keep(&load, own);
-        pash_express_leave(group, &load, greatest);
-        group->tasks++;
-        return;
-    }
-    const struct pash_collective call = {.dest.local = (void *)greatest,
-                                         .source.local = (void *)values,
-                                         .count = count,
-                                         .size = sizeof *values};
-    run(group, &call, agree);
+    const struct pash_collective call = pash_describe(PASH_SYNC, all, own, bytes, 1);
+    pash_collective_run(group, &call);
 }

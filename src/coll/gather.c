@@ -1,4 +1,5 @@
 /* gather and scatter. */
+#include "coll/choosers.h"
 #include "coll/meet.h"
 
 #include <string.h>
@@ -7,19 +8,13 @@ static bool gather_inline(struct pash_task *task)
 {
     const struct pash_collective *call = task->call;
     const bool is_root = task->group->rank == call->root;
-    const size_t own_at = task->bytes * (size_t)task->group->rank;
     const size_t total = task->bytes * (size_t)task->group->pes.size;
-    PASH_BEGIN(&task->outer);
     if (call->kind == PASH_GATHER)
-        pash_offer_part(task, 0, total, call->source.local, own_at, task->bytes);
-    else
-        pash_offer_part(task, 0, total, call->source.local, 0, is_root ? total : 0);
-    PASH_AWAIT(pash_meet_merging(task, total));
-    if (call->kind == PASH_SCATTER)
-        memcpy(call->dest.local, task->value + own_at, task->bytes);
-    else if (is_root)
-        memcpy(call->dest.local, task->value, total);
-    PASH_END;
+        return pash_share(task, is_root ? call->dest.local : NULL, call->source.local, task->bytes);
+    if (!pash_merge(task, NULL, total, call->source.local, 0, is_root ? total : 0))
+        return false;
+    memcpy(call->dest.local, task->value + task->bytes * (size_t)task->group->rank, task->bytes);
+    return true;
 }
 
 /* Each member moves its own block. */

@@ -151,12 +151,12 @@ size_t pash_group_area_bytes(const struct pash_group *group)
 
 void pash_group_attach(struct pash_group *group)
 {
-    group->express = group->hosts == 1 && group->flat && !pash_settings.stats;
+    group->has_short_way = group->hosts == 1 && group->flat && !pash_settings.stats;
     for (int local = 0; local < group->local_count; local++) {
         const int rank = pash_group_local(group, local);
         group->local_areas[local] =
             pash_mapped_copy(pash_group_area(group, rank, 0), pash_group_pe(group, rank));
-        group->express = group->express && group->local_areas[local];
+        group->has_short_way = group->has_short_way && group->local_areas[local];
     }
     group->own_area = group->local_areas[group->local_rank];
 }
@@ -176,13 +176,8 @@ int pash_group_host_of(const struct pash_group *group, int rank)
     if (group->ranks)
         for (position = 0; group->ranks[position] != rank;)
             position++;
-    int low = 0;
-    for (int high = group->hosts; high - low > 1;) {
-        const int middle = low + (high - low) / 2;
-        if (group->host_start[middle] <= position)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    int host = 0;
+    while (group->host_start[host + 1] <= position)
+        host++;
+    return host;
 }

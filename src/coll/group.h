@@ -33,10 +33,10 @@ struct pash_group {
     int *host_start;
     int *ranks; /* by position; NULL when they are the same */
 
-    bool flat;      /* on this host, every member can write to every other */
-    bool express;   /* see express.h */
-    int radix;      /* of this host's tree */
-    int host_cells; /* in a bank; those for other hosts follow */
+    bool flat;          /* on this host, every member can write to every other */
+    bool has_short_way; /* see takes_short_way */
+    int radix;          /* of this host's tree */
+    int host_cells;     /* in a bank; those for other hosts follow */
     int cells;
     size_t cell_bytes;
     size_t payload;

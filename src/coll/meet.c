@@ -43,34 +43,34 @@ PASH_INLINE bool arrived(struct pash_task *task, struct pash_cell cell, int rank
     }
     task->peer = pash_group_pe(task->group, rank);
     task->word = task->group->own_area + cell.offset;
-    task->stamp = cell.stamp;
     return false;
 }
 
 /* Combines a cell into the partial result. Both ends of an exchange must use the same order. */
-PASH_INLINE void absorb(struct pash_task *task, const struct pash_load *load, struct pash_cell cell,
-                        bool comes_first)
+PASH_INLINE void absorb(struct pash_task *task, const struct pash_contribution *input,
+                        struct pash_cell cell, bool comes_first)
 {
-    if (load->bytes) {
+    if (input->bytes) {
         const void *theirs = pash_cell_payload(task->group, cell);
-        load->kernel(task->value, comes_first ? theirs : task->partial,
-                     comes_first ? task->partial : theirs, load->bytes);
+        input->kernel(task->value, comes_first ? theirs : task->partial,
+                      comes_first ? task->partial : theirs, input->bytes);
         task->partial = task->value;
     }
-    pash_cell_consume(task->group, cell, load->bytes);
+    pash_cell_consume(task->group, cell, input->bytes);
 }
 
-PASH_INLINE void adopt(struct pash_task *task, const struct pash_load *load, struct pash_cell cell)
+PASH_INLINE void adopt(struct pash_task *task, const struct pash_contribution *input,
+                       struct pash_cell cell)
 {
-    if (load->bytes) {
-        pash_copy(task->value, pash_cell_payload(task->group, cell), load->bytes);
+    if (input->bytes) {
+        pash_copy(task->value, pash_cell_payload(task->group, cell), input->bytes);
         task->partial = task->value;
     }
-    pash_cell_consume(task->group, cell, load->bytes);
+    pash_cell_consume(task->group, cell, input->bytes);
 }
 
 /* Everybody writes to everybody: one hop, and on a crowded host one turn on a core. */
-PASH_INLINE bool meet_flat(struct pash_task *task, const struct pash_load *load)
+PASH_INLINE bool meet_flat(struct pash_task *task, const struct pash_contribution *input)
 {
     struct pash_group *group = task->group;
     struct pash_frame *frame = &task->meeting;
@@ -79,26 +79,27 @@ PASH_INLINE bool meet_flat(struct pash_task *task, const struct pash_load *load)
     PASH_BEGIN(frame);
     for (int index = 0; index < others; index++) {
         const int other = pash_flat_other(index, self);
-        send_on_host(task, other, pash_flat_index(self, other), load->own, load->bytes);
+        send_on_host(task, other, pash_flat_index(self, other), input->own, input->bytes);
     }
     for (frame->index = 0; frame->index < others; frame->index++)
         PASH_AWAIT(arrived(task, pash_host_cell(group, frame->index),
                            pash_group_local(group, pash_flat_other(frame->index, self))));
-    pash_flat_conclude(group, load, task->value);
-    PASH_AWAIT(!load->bytes || pash_transferred(task));
+    pash_flat_conclude(group, input, task->value);
+    PASH_AWAIT(!input->bytes || pash_transferred(task));
     PASH_END;
 }
 
 /* A cell has come, and the partial result that it will change is no longer being sent. */
-static bool usable(struct pash_task *task, const struct pash_load *load, struct pash_cell cell,
-                   int rank)
+static bool usable(struct pash_task *task, const struct pash_contribution *input,
+                   struct pash_cell cell, int rank)
 {
-    return (!load->bytes || pash_transferred(task)) && arrived(task, cell, rank);
+    return (!input->bytes || pash_transferred(task)) && arrived(task, cell, rank);
 }
 
 /* Up each host's tree, across the leaders by recursive doubling, and down again. The hosts beyond a
  * power of two each report to a partner first, and hear from it last. */
-static bool meet_by_tree(struct pash_task *task, const struct pash_load *load, bool across_hosts)
+static bool meet_by_tree(struct pash_task *task, const struct pash_contribution *input,
+                         bool across_hosts)
 {
     struct pash_group *group = task->group;
     struct pash_frame *frame = &task->meeting;
@@ -118,102 +119,111 @@ static bool meet_by_tree(struct pash_task *task, const struct pash_load *load, b
 #define ROUND_PEER pash_group_leader(group, host ^ 1 << frame->index)
 
     PASH_BEGIN(frame);
-    task->partial = load->own;
+    task->partial = input->own;
     for (frame->index = 0; frame->index < children; frame->index++) {
         PASH_AWAIT(arrived(task, pash_host_cell(group, frame->index),
                            pash_group_local(group, first_child + frame->index)));
-        absorb(task, load, pash_host_cell(group, frame->index), false);
+        absorb(task, input, pash_host_cell(group, frame->index), false);
     }
 
     if (self) {
-        send_on_host(task, parent, (self - 1) % radix, task->partial, load->bytes);
-        PASH_AWAIT(usable(task, load, pash_host_cell(group, release_index),
+        send_on_host(task, parent, (self - 1) % radix, task->partial, input->bytes);
+        PASH_AWAIT(usable(task, input, pash_host_cell(group, release_index),
                           pash_group_local(group, parent)));
-        adopt(task, load, pash_host_cell(group, release_index));
+        adopt(task, input, pash_host_cell(group, release_index));
     } else if (across_hosts && host >= power) {
-        post_cell(task, partner, partner_cell, task->partial, load->bytes);
-        PASH_AWAIT(usable(task, load, partner_cell, partner));
-        adopt(task, load, partner_cell);
+        post_cell(task, partner, partner_cell, task->partial, input->bytes);
+        PASH_AWAIT(usable(task, input, partner_cell, partner));
+        adopt(task, input, partner_cell);
     } else if (across_hosts) {
         if (partner >= 0) {
             PASH_AWAIT(arrived(task, partner_cell, partner));
-            absorb(task, load, partner_cell, false);
+            absorb(task, input, partner_cell, false);
         }
         for (frame->index = 0; frame->index < rounds; frame->index++) {
             post_cell(task, ROUND_PEER, leader_cell(group, frame->index), task->partial,
-                      load->bytes);
-            PASH_AWAIT(usable(task, load, leader_cell(group, frame->index), ROUND_PEER));
-            absorb(task, load, leader_cell(group, frame->index), host >> frame->index & 1);
+                      input->bytes);
+            PASH_AWAIT(usable(task, input, leader_cell(group, frame->index), ROUND_PEER));
+            absorb(task, input, leader_cell(group, frame->index), host >> frame->index & 1);
         }
         if (partner >= 0)
-            post_cell(task, partner, partner_cell, task->partial, load->bytes);
+            post_cell(task, partner, partner_cell, task->partial, input->bytes);
     }
 
     for (int child = 0; child < children; child++)
-        send_on_host(task, first_child + child, release_index, task->partial, load->bytes);
-    if (load->bytes && task->partial != task->value)
-        memcpy(task->value, task->partial, load->bytes);
+        send_on_host(task, first_child + child, release_index, task->partial, input->bytes);
+    if (input->bytes && task->partial != task->value)
+        memcpy(task->value, task->partial, input->bytes);
     group->host_rounds++;
     group->leader_rounds += across_hosts;
-    PASH_AWAIT(!load->bytes || pash_transferred(task));
+    PASH_AWAIT(!input->bytes || pash_transferred(task));
     PASH_END;
 #undef ROUND_PEER
 }
 
 bool pash_meet_on_host(struct pash_task *task)
 {
-    return task->group->flat ? meet_flat(task, PASH_NO_LOAD)
-                             : meet_by_tree(task, PASH_NO_LOAD, false);
+    return task->group->flat ? meet_flat(task, PASH_NO_DATA)
+                             : meet_by_tree(task, PASH_NO_DATA, false);
 }
 
 bool pash_meet(struct pash_task *task)
 {
     return task->group->hosts == 1 ? pash_meet_on_host(task)
-                                   : meet_by_tree(task, PASH_NO_LOAD, true);
+                                   : meet_by_tree(task, PASH_NO_DATA, true);
 }
 
 bool pash_meet_combining(struct pash_task *task, const void *own, size_t bytes, pash_kernel *kernel)
 {
-    const struct pash_load load = {own, bytes, kernel};
+    const struct pash_contribution input = {own, bytes, kernel};
     if (task->group->hosts == 1 && task->group->flat)
-        return meet_flat(task, &load);
-    return meet_by_tree(task, &load, task->group->hosts > 1);
+        return meet_flat(task, &input);
+    return meet_by_tree(task, &input, task->group->hosts > 1);
 }
 
+bool pash_merge(struct pash_task *task, void *all, size_t total, const void *own, size_t own_at,
+                size_t own_bytes)
+{
+    struct pash_frame *frame = &task->inner;
+    const size_t payload = task->group->payload;
+#define PIECE pash_min(payload, total - frame->at)
 /* Whole words are combined sooner, and the payload is a number of them. */
-static size_t in_words(size_t bytes)
-{
-    return pash_round_up(bytes, sizeof(uint64_t));
-}
-
-bool pash_meet_merging(struct pash_task *task, size_t bytes)
-{
-    return pash_meet_combining(task, task->offer, in_words(bytes),
-                               pash_kernel_for(PASH_UINT64, PASH_OR));
-}
-
-void pash_offer_part(struct pash_task *task, size_t at, size_t bytes, const void *own,
-                     size_t own_at, size_t own_bytes)
-{
-    const size_t from = pash_max(at, own_at);
-    const size_t to = pash_min(at + bytes, own_at + own_bytes);
-    memset(task->offer, 0, in_words(bytes));
-    if (from < to)
-        memcpy(task->offer + (from - at), (const char *)own + (from - own_at), to - from);
+#define PADDED pash_round_up(PIECE, sizeof(uint64_t))
+    PASH_BEGIN(frame);
+    for (frame->at = 0; frame->at < total; frame->at += payload) {
+        const size_t from = pash_max(frame->at, own_at);
+        const size_t to = pash_min(frame->at + PIECE, own_at + own_bytes);
+        memset(task->offer, 0, PADDED);
+        if (from < to)
+            memcpy(task->offer + (from - frame->at), (const char *)own + (from - own_at),
+                   to - from);
+        PASH_AWAIT(
+            pash_meet_combining(task, task->offer, PADDED, pash_kernel_for(PASH_UINT64, PASH_OR)));
+        if (all)
+            memcpy((char *)all + frame->at, task->value, PIECE);
+    }
+    PASH_END;
+#undef PIECE
+#undef PADDED
 }
 
 bool pash_share(struct pash_task *task, void *all, const void *own, size_t bytes)
 {
     const struct pash_group *group = task->group;
-    struct pash_frame *frame = &task->inner;
-    const size_t total = bytes * (size_t)group->pes.size;
-#define PIECE pash_min(group->payload, total - frame->at)
-    PASH_BEGIN(frame);
-    for (frame->at = 0; frame->at < total; frame->at += group->payload) {
-        pash_offer_part(task, frame->at, PIECE, own, bytes * (size_t)group->rank, bytes);
-        PASH_AWAIT(pash_meet_merging(task, PIECE));
-        memcpy((char *)all + frame->at, task->value, PIECE);
-    }
-    PASH_END;
-#undef PIECE
+    return pash_merge(task, all, bytes * (size_t)group->pes.size, own, bytes * (size_t)group->rank,
+                      bytes);
+}
+
+/* On one host, beyond this, reading the members' buffers beats copying to each one's cell. */
+enum { MOST_INLINE_TO_ALL = 2048 };
+
+bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
+                         size_t bytes)
+{
+    if (forced != PASH_AUTO && forced != PASH_INLINED)
+        return false;
+    if (bytes > group->payload || blocks > group->payload || blocks * bytes > group->payload)
+        return false;
+    return blocks * bytes <= PASH_ALWAYS_INLINE || forced == PASH_INLINED || group->hosts > 1 ||
+           blocks * bytes * (size_t)(group->local_count - 1) <= MOST_INLINE_TO_ALL;
 }

@@ -17,16 +17,17 @@ bool pash_meet_on_host(struct pash_task *task);
 bool pash_meet_combining(struct pash_task *task, const void *own, size_t bytes,
                          pash_kernel *kernel);
 
-/* For data that is moved rather than combined: each member zeroes task->offer and fills in its own
- * part, and all parts arrive in task->value. */
-bool pash_meet_merging(struct pash_task *task, size_t bytes);
+/* For data that is moved rather than combined. Each member brings the part of `total` bytes that
+ * starts at `own_at`, and gets them all in `all`. With `all` NULL, what fits one payload is left in
+ * task->value. This takes as many meetings as it needs, so it uses the `inner` frame too. */
+bool pash_merge(struct pash_task *task, void *all, size_t total, const void *own, size_t own_at,
+                size_t own_bytes);
 
-/* Offers the part of [own_at, own_at + own_bytes) that lies in [at, at + bytes). */
-void pash_offer_part(struct pash_task *task, size_t at, size_t bytes, const void *own,
-                     size_t own_at, size_t own_bytes);
-
-/* A step function on the `inner` frame: gives every member the `bytes` of each, by rank, in as
- * many meetings as that takes. */
+/* A merge of the `bytes` of each member, by rank. */
 bool pash_share(struct pash_task *task, void *all, const void *own, size_t bytes);
+
+/* Whether `blocks` times `bytes` should travel in cells, given the setting that could forbid it. */
+bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
+                         size_t bytes);
 
 #endif

@@ -1,6 +1,8 @@
 /* Reductions of every kind, and scans. */
+#include "coll/choosers.h"
 #include "coll/fold.h"
 #include "coll/meet.h"
+#include "coll/reduce_hosts.h"
 
 #include "transports/shm/apply.h"
 
@@ -60,12 +62,9 @@ static bool reduce_inline(struct pash_task *task)
 static bool scan_inline(struct pash_task *task)
 {
     const struct pash_collective *call = task->call;
-    const size_t self = (size_t)task->group->rank;
-    const size_t total = task->bytes * (size_t)task->group->pes.size;
-    const size_t terms = self + (call->kind == PASH_INSCAN);
+    const size_t terms = (size_t)task->group->rank + (call->kind == PASH_INSCAN);
     PASH_BEGIN(&task->outer);
-    pash_offer_part(task, 0, total, call->source.local, task->bytes * self, task->bytes);
-    PASH_AWAIT(pash_meet_merging(task, total));
+    PASH_AWAIT(pash_share(task, NULL, call->source.local, task->bytes));
     if (!terms)
         memset(task->value, 0, task->bytes);
     for (size_t term = 1; term < terms; term++)
@@ -115,7 +114,7 @@ static bool reduce_direct(struct pash_task *task)
     const struct pash_collective *call = task->call;
     PASH_BEGIN(&task->outer);
     PASH_AWAIT(pash_meet(task));
-    PASH_AWAIT(pash_fold_group(task));
+    PASH_AWAIT(pash_fold(task, PASH_FOLD_GROUP));
     PASH_AWAIT(pash_meet(task));
     if (call->kind == PASH_REDUCE_SCATTER && call->dest.local == call->source.local)
         memmove(call->dest.local, call->dest.local + task->bytes * (size_t)task->group->rank,
@@ -127,22 +126,22 @@ static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_hosts)
 {
     const struct pash_collective *call = task->call;
     const struct pash_group *group = task->group;
-    const int lanes = pash_lane_count(task);
+    const int stripes = pash_stripe_count(task);
     PASH_BEGIN(&task->outer);
     PASH_AWAIT(pash_meet_on_host(task));
-    if (lanes == 1) {
-        PASH_AWAIT(pash_fold_host(task));
+    if (stripes == 1) {
+        PASH_AWAIT(pash_fold(task, PASH_FOLD_HOST));
         PASH_AWAIT(pash_meet_on_host(task));
-    } else if (group->local_rank < lanes) {
-        PASH_AWAIT(pash_fold_lane(task));
+    } else if (group->local_rank < stripes) {
+        PASH_AWAIT(pash_fold(task, PASH_FOLD_STRIPE));
     }
-    if (group->local_rank < lanes)
+    if (group->local_rank < stripes)
         PASH_AWAIT(among_hosts(task));
     PASH_AWAIT(pash_meet_on_host(task));
-    for (int owner = 0; owner < lanes; owner++) {
-        const struct pash_vector_lane lane = pash_lane_of(task, owner);
-        pash_task_get(task, pash_group_local(group, owner), call->dest.local + lane.at, &call->dest,
-                      lane.at, lane.bytes);
+    for (int owner = 0; owner < stripes; owner++) {
+        const struct pash_span stripe = pash_stripe_of(task, owner);
+        pash_task_get(task, pash_group_local(group, owner), call->dest.local + stripe.at,
+                      &call->dest, stripe.at, stripe.bytes);
     }
     PASH_AWAIT(pash_transferred(task));
     PASH_AWAIT(pash_meet_on_host(task));
@@ -177,7 +176,8 @@ pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_
     const size_t size = (size_t)group->pes.size;
     if (call->kind == PASH_INSCAN || call->kind == PASH_EXSCAN)
         return choose_scan(group, bytes);
-    if ((forced == PASH_INLINED && call->size <= group->payload) ||
+    /* The buffers of a sync are private, so only cells can carry them. */
+    if (call->kind == PASH_SYNC || (forced == PASH_INLINED && call->size <= group->payload) ||
         pash_travels_inline(group, forced, call->kind == PASH_REDUCE_SCATTER ? size : 1, bytes))
         return reduce_inline;
     /* The others have no dest that leaders could work in. */

@@ -1,7 +1,6 @@
-/* Reductions among the leaders of hosts, or the owners of a lane. */
-#include "coll/fold.h"
+#include "coll/reduce_hosts.h"
 
-#include "core/job/job.h"
+#include "coll/fold.h"
 #include "core/memory/segment.h"
 #include "core/progress/wait.h"
 
@@ -10,37 +9,15 @@
 enum {
     MOST_PIECE_BYTES = 512 * 1024,
     WINDOW = 2,
-    MOST_LANES = 8,
-    LEAST_LANE_CHUNK_BYTES = 32 * 1024,
 };
 
-int pash_lane_count(const struct pash_task *task)
-{
-    const size_t worthwhile = task->bytes / (size_t)task->group->hosts / LEAST_LANE_CHUNK_BYTES;
-    /* Without cores for them, more lanes are only more messages. But beyond two hosts they shape
-     * the order of a ring's sums, which must not depend on the cores. */
-    const size_t automatic = pash_job.any_crowded && task->group->hosts == 2 ? 1 : MOST_LANES;
-    const size_t most = pash_algorithms.lanes ? (size_t)pash_algorithms.lanes : automatic;
-    const size_t possible = pash_min((size_t)task->group->least_local, most);
-    return (int)pash_max(pash_min(worthwhile, possible), 1);
-}
-
-struct pash_vector_lane pash_lane_of(const struct pash_task *task, int local_rank)
-{
-    const size_t lanes = (size_t)pash_lane_count(task);
-    const size_t lines = (task->bytes - 1) / PASH_CACHE_LINE + 1;
-    const size_t from = pash_cut(lines, lanes, (size_t)local_rank) * PASH_CACHE_LINE;
-    const size_t to = pash_cut(lines, lanes, (size_t)local_rank + 1) * PASH_CACHE_LINE;
-    return (struct pash_vector_lane){from, pash_min(to, task->bytes) - from};
-}
-
-/* Who has this member's lane on another host. */
+/* Who has this member's stripe on another host. */
 static int counterpart(const struct pash_group *group, int host)
 {
     return pash_group_rank_at(group, group->host_start[host] + group->local_rank);
 }
 
-/* The whole lane is exchanged in each of log(hosts) rounds. The running result is private, which
+/* The whole stripe is exchanged in each of log(hosts) rounds. The running result is private, which
  * leaves dest free for each round's message. As in a meeting, the hosts beyond a power of two go
  * through a partner. */
 bool pash_reduce_by_doubling(struct pash_task *task)
@@ -52,35 +29,36 @@ bool pash_reduce_by_doubling(struct pash_task *task)
     const int power = pash_power_below(group->hosts);
     const int rounds = __builtin_ctz((unsigned)power);
     const int partner = (host ^ power) < group->hosts ? counterpart(group, host ^ power) : -1;
-    const struct pash_vector_lane lane = pash_lane_of(task, group->local_rank);
-    char *const running = pash_workspace(task, lane.bytes);
-    char *const landed = call->dest.local + lane.at;
+    const struct pash_span stripe = pash_stripe_of(task, group->local_rank);
+    char *const running = pash_workspace(task, stripe.bytes);
+    char *const landed = call->dest.local + stripe.at;
 #define PEER counterpart(group, host ^ 1 << frame->index)
     PASH_BEGIN(frame);
-    memcpy(running, landed, lane.bytes);
+    memcpy(running, landed, stripe.bytes);
     if (host >= power) {
         PASH_AWAIT(pash_signalled(task, partner, pash_ready_bit(rounds)));
-        pash_send(task, partner, &call->dest, lane.at, running, lane.bytes, pash_data_bit(rounds));
+        pash_send(task, partner, &call->dest, stripe.at, running, stripe.bytes,
+                  pash_data_bit(rounds));
         PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
     } else {
         if (partner >= 0) {
             pash_signal(task, partner, pash_ready_bit(rounds));
             PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
-            call->kernel(running, running, landed, lane.bytes);
+            call->kernel(running, running, landed, stripe.bytes);
         }
         for (frame->index = 0; frame->index < rounds; frame->index++) {
             pash_signal(task, PEER, pash_ready_bit(frame->index));
             PASH_AWAIT(pash_signalled(task, PEER, pash_ready_bit(frame->index)));
-            pash_send(task, PEER, &call->dest, lane.at, running, lane.bytes,
+            pash_send(task, PEER, &call->dest, stripe.at, running, stripe.bytes,
                       pash_data_bit(frame->index));
             PASH_AWAIT(pash_signalled(task, PEER, pash_data_bit(frame->index)));
             PASH_AWAIT(pash_transferred(task));
             const bool is_upper = host >> frame->index & 1;
             call->kernel(frame->index == rounds - 1 ? landed : running, is_upper ? landed : running,
-                         is_upper ? running : landed, lane.bytes);
+                         is_upper ? running : landed, stripe.bytes);
         }
         if (partner >= 0)
-            pash_send(task, partner, &call->dest, lane.at, landed, lane.bytes,
+            pash_send(task, partner, &call->dest, stripe.at, landed, stripe.bytes,
                       pash_data_bit(rounds));
     }
     PASH_AWAIT(pash_transferred(task));
@@ -95,7 +73,7 @@ bool pash_reduce_by_doubling(struct pash_task *task)
  * ring once gathering contributions, and once more as the result. An item is one piece's arrival
  * here. */
 struct ring {
-    size_t at; /* of the lane */
+    size_t at; /* of the stripe */
     size_t count;
     size_t pieces; /* in a chunk */
     size_t piece_room;
@@ -103,13 +81,13 @@ struct ring {
     size_t started;
     size_t finished;
     struct pash_completion gets[WINDOW];
-    _Alignas(16) char staging[];
+    _Alignas(16) char landing[];
 };
 
 struct item {
     size_t at;
     size_t bytes;
-    char *staged; /* NULL for a result, which goes straight to dest */
+    char *landed; /* NULL for a result, which goes straight to dest */
 };
 
 static struct item item_at(const struct pash_task *task, struct ring *ring, size_t index)
@@ -121,7 +99,7 @@ static struct item item_at(const struct pash_task *task, struct ring *ring, size
     const size_t from = pash_cut(ring->count, hosts * ring->pieces, piece);
     const size_t to = pash_cut(ring->count, hosts * ring->pieces, piece + 1);
     return (struct item){ring->at + from * task->call->size, (to - from) * task->call->size,
-                         step < hosts - 1 ? ring->staging + index % WINDOW * ring->piece_room
+                         step < hosts - 1 ? ring->landing + index % WINDOW * ring->piece_room
                                           : NULL};
 }
 
@@ -133,13 +111,13 @@ static int ring_rank(const struct pash_group *group, int distance)
 static void plan_ring(struct pash_task *task)
 {
     const size_t hosts = (size_t)task->group->hosts;
-    const struct pash_vector_lane lane = pash_lane_of(task, task->group->local_rank);
-    const size_t count = lane.bytes / task->call->size;
-    const size_t pieces = (lane.bytes - 1) / hosts / MOST_PIECE_BYTES + 1;
+    const struct pash_span stripe = pash_stripe_of(task, task->group->local_rank);
+    const size_t count = stripe.bytes / task->call->size;
+    const size_t pieces = (stripe.bytes - 1) / hosts / MOST_PIECE_BYTES + 1;
     const size_t room = (count / (hosts * pieces) + 1) * task->call->size;
     struct ring *ring = (void *)pash_workspace(task, sizeof *ring + WINDOW * room);
     memset(ring, 0, sizeof *ring);
-    ring->at = lane.at;
+    ring->at = stripe.at;
     ring->count = count;
     ring->pieces = pieces;
     ring->piece_room = room;
@@ -157,7 +135,7 @@ static bool start_item(struct pash_task *task, struct ring *ring)
     const struct item item = item_at(task, ring, ring->started);
     struct pash_op get = {.kind = PASH_OP_GET,
                           .remote = pash_address_add(task->call->dest.address, item.at),
-                          .local = item.staged ? item.staged : task->call->dest.local + item.at,
+                          .local = item.landed ? item.landed : task->call->dest.local + item.at,
                           .bytes = item.bytes,
                           .completion = &ring->gets[ring->started % WINDOW]};
     if (item.bytes)
@@ -176,8 +154,8 @@ static bool finish_item(struct pash_task *task, struct ring *ring)
     }
     const struct item item = item_at(task, ring, ring->finished);
     char *own = task->call->dest.local + item.at;
-    if (item.staged)
-        task->call->kernel(own, item.staged, own, item.bytes);
+    if (item.landed)
+        task->call->kernel(own, item.landed, own, item.bytes);
     if (++ring->finished <= ring->items - ring->pieces)
         pash_signal(task, ring_rank(task->group, 1), 1);
     return true;

@@ -14,26 +14,27 @@
 
 void (*pash_task_guard)(struct pash_task *task);
 
-static _Atomic uint64_t task_count;
+/* For SHMEM_STATS; any thread adds to them. */
 static struct {
-    _Atomic uint64_t messages;
+    _Atomic uint64_t calls;
+    _Atomic uint64_t messages[PASH_TRAFFIC_KINDS];
     _Atomic uint64_t bytes;
-} sent[PASH_TRAFFIC_KINDS];
+} totals;
 
 void pash_count_message(enum pash_traffic traffic, int pe, size_t bytes)
 {
     if (!pash_settings.stats || pash_counts_as_neighbour(pe))
         return;
-    atomic_fetch_add_explicit(&sent[traffic].messages, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&sent[traffic].bytes, bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&totals.messages[traffic], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&totals.bytes, bytes, memory_order_relaxed);
 }
 
 void pash_traffic_report(void)
 {
     pash_note("collectives: %" PRIu64 " calls; to other hosts %" PRIu64 " sync messages, %" PRIu64
               " data messages, %" PRIu64 " bytes",
-              task_count, sent[PASH_TRAFFIC_SYNC].messages, sent[PASH_TRAFFIC_DATA].messages,
-              sent[PASH_TRAFFIC_SYNC].bytes + sent[PASH_TRAFFIC_DATA].bytes);
+              totals.calls, totals.messages[PASH_TRAFFIC_SYNC], totals.messages[PASH_TRAFFIC_DATA],
+              totals.bytes);
 }
 
 void pash_task_start(struct pash_task *task, struct pash_group *group,
@@ -73,12 +74,10 @@ bool pash_task_advance(struct pash_task *task)
     if (task->signalled)
         __atomic_store_n(own_signal_word(task->group), 0, __ATOMIC_RELAXED);
     task->group->tasks++;
-    if (task->workspace)
-        free(task->workspace);
-    if (task->offsets)
-        free(task->offsets);
+    free(task->workspace);
+    free(task->offsets);
     if (PASH_UNLIKELY(pash_settings.stats))
-        atomic_fetch_add_explicit(&task_count, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&totals.calls, 1, memory_order_relaxed);
     return true;
 }
 
@@ -90,7 +89,7 @@ static bool should_keep_core(const struct pash_task *task)
            !pash_is_neighbour(task->peer);
 }
 
-void pash_task_finish(struct pash_task *task)
+void pash_task_wait(struct pash_task *task)
 {
     enum { POLLS_BEFORE_YIELDING = 20 }; /* about one round trip over TCP */
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);

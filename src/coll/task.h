@@ -8,8 +8,7 @@
 #ifndef PASH_COLL_TASK_H
 #define PASH_COLL_TASK_H
 
-#include "coll/algorithms.h"
-#include "coll/collective.h"
+#include "coll/call.h"
 #include "coll/group.h"
 #include "core/ops/context.h"
 
@@ -62,7 +61,6 @@ struct pash_task {
     int peer;
     const volatile void *word;
     unsigned events;
-    uint64_t stamp; /* set when `word` is a cell: nothing can happen until it holds this */
 
     /* Not initialised. */
     void *guard;                                /* for pash_task_guard */
@@ -76,7 +74,7 @@ enum pash_traffic { PASH_TRAFFIC_SYNC, PASH_TRAFFIC_DATA, PASH_TRAFFIC_KINDS };
 void pash_count_message(enum pash_traffic traffic, int pe, size_t bytes);
 void pash_traffic_report(void);
 
-/* If set, it sees each task as it starts, and may wrap its step. */
+/* If set, it sees each task as it starts, and may wrap its step. Set only during start-up. */
 extern PASH_HIDDEN void (*pash_task_guard)(struct pash_task *task);
 
 /* `call` must outlive the task. */
@@ -84,24 +82,8 @@ void pash_task_start(struct pash_task *task, struct pash_group *group,
                      const struct pash_collective *call, pash_step *step);
 /* Returns whether it has finished, after which it is not called again. */
 bool pash_task_advance(struct pash_task *task);
-void pash_task_finish(struct pash_task *task);
-
-/* Stores to neighbours need only the meeting's own release and acquire. */
-static inline bool pash_must_quiet(const struct pash_collective *call)
-{
-    return call->kind == PASH_BARRIER && pash_contexts.of_program->channel;
-}
-
-/* The algorithm for a call: the same on every member. */
-pash_step *pash_choose(const struct pash_group *group, const struct pash_collective *call);
-typedef pash_step *pash_chooser(const struct pash_group *group, const struct pash_collective *call,
-                                size_t bytes);
-pash_chooser pash_choose_broadcast, pash_choose_collect, pash_choose_alltoall, pash_choose_gather,
-    pash_choose_reduce;
-
-/* Whether `blocks` times `bytes` should travel in cells, given the setting that could forbid it. */
-bool pash_travels_inline(const struct pash_group *group, enum pash_algorithm forced, size_t blocks,
-                         size_t bytes);
+/* Advances it to its end. */
+void pash_task_wait(struct pash_task *task);
 
 /* Private memory until it is freed or the task ends; the first call fixes its size. */
 char *pash_workspace(struct pash_task *task, size_t bytes);

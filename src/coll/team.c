@@ -1,7 +1,6 @@
 #include "coll/team.h"
 
 #include "coll/active_set.h"
-#include "coll/task.h"
 #include "core/job/job.h"
 #include "core/memory/library_memory.h"
 #include "core/ops/context.h"
@@ -19,19 +18,24 @@ enum {
 #define SPLIT_FAILED UINT32_MAX
 
 struct pash_handles pash_teams = PASH_HANDLES_INIT(struct pash_team, MOST_TEAMS);
-static struct pash_team *world;
-static struct pash_team *shared;
+
+/* Set once, at start-up. */
+static struct {
+    struct pash_team *world;
+    struct pash_team *shared;
+} predefined;
 
 /* A team whose group is not attached yet, or NULL. */
-static struct pash_team *create(const struct pash_pe_set *pes, int rank, bool predefined)
+static struct pash_team *create(const struct pash_pe_set *pes, int rank, bool is_predefined)
 {
     struct pash_team *team = pash_handles_take(&pash_teams);
     if (!team)
         return NULL;
     struct pash_group *group = &team->group;
-    if (pash_group_plan(group, pes, rank, predefined ? PREDEFINED_AREA_BYTES : TEAM_AREA_BYTES)) {
+    if (pash_group_plan(group, pes, rank,
+                        is_predefined ? PREDEFINED_AREA_BYTES : TEAM_AREA_BYTES)) {
         /* The predefined teams take the same room on every host, to keep offsets equal. */
-        if (pash_library_alloc(predefined ? PREDEFINED_AREA_BYTES : pash_group_area_bytes(group),
+        if (pash_library_alloc(is_predefined ? PREDEFINED_AREA_BYTES : pash_group_area_bytes(group),
                                &group->area))
             return team;
         pash_group_release(group);
@@ -51,13 +55,14 @@ static void discard(struct pash_team *team)
 void pash_teams_start(void)
 {
     pash_algorithms_load();
-    world = create(&(struct pash_pe_set){0, 1, pash_job.npes, NULL}, pash_job.pe, true);
-    shared = create(&(struct pash_pe_set){0, 1, pash_job.local_count, pash_job.local_pes},
-                    pash_job.local_rank, true);
-    if (!world || !shared)
+    predefined.world = create(&(struct pash_pe_set){0, 1, pash_job.npes, NULL}, pash_job.pe, true);
+    predefined.shared =
+        create(&(struct pash_pe_set){0, 1, pash_job.local_count, pash_job.local_pes},
+               pash_job.local_rank, true);
+    if (!predefined.world || !predefined.shared)
         pash_fatal("no memory is left for the predefined teams; raise ulimit -v or free some");
-    pash_group_attach(&world->group);
-    pash_group_attach(&shared->group);
+    pash_group_attach(&predefined.world->group);
+    pash_group_attach(&predefined.shared->group);
     pash_queues_start();
 }
 
@@ -70,37 +75,34 @@ void pash_teams_drain(void)
 size_t pash_teams_clear(void)
 {
     size_t left = 0;
-    for (struct pash_team *team = shared; (team = pash_handles_next(&pash_teams, team)); left++)
+    for (struct pash_team *team = predefined.shared; (team = pash_handles_next(&pash_teams, team));
+         left++)
         discard(team);
     pash_active_sets_clear();
     return left;
 }
 
-void pash_teams_report(void)
-{
-    pash_traffic_report();
-}
-
 struct pash_team *pash_team_world(void)
 {
-    return world;
+    return predefined.world;
 }
 
 bool pash_team_is_predefined(const struct pash_team *team)
 {
-    return team == world || team == shared;
+    return team == predefined.world || team == predefined.shared;
 }
 
 void pash_team_sync(struct pash_team *team)
 {
-    pash_group_arrive(pash_team_idle_group(team));
-    pash_group_await(&team->group);
+    static const struct pash_collective call = {.kind = PASH_SYNC};
+    pash_collective_run(pash_team_idle_group(team), &call);
 }
 
 void pash_team_agree(struct pash_team *team, uint64_t *values, size_t count)
 {
-    pash_group_propose(pash_team_idle_group(team), values, count);
-    pash_group_agree(&team->group, values, count, values);
+    const struct pash_collective call =
+        pash_describe_reduction(PASH_SYNC, values, values, count, PASH_UINT64, PASH_MAX);
+    pash_collective_run(pash_team_idle_group(team), &call);
 }
 
 static int rank_in(const struct pash_subset *subset, int parent_rank)

@@ -16,6 +16,7 @@ struct pash_team {
     int num_contexts;
 };
 
+/* The table has its own lock. */
 extern PASH_HIDDEN struct pash_handles pash_teams;
 
 /* Makes the predefined teams, with no communication. Called once a process, when neighbours are
@@ -26,8 +27,6 @@ void pash_teams_drain(void);
 /* At the last finalize, when no PE communicates any more: frees the teams that the user left, and
  * returns how many there were. */
 size_t pash_teams_clear(void);
-/* Prints counters with pash_note, for SHMEM_STATS. */
-void pash_teams_report(void);
 
 struct pash_team *pash_team_world(void);
 

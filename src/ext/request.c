@@ -2,75 +2,56 @@
 
 #include "core/progress/wait.h"
 #include "util/error.h"
+#include "util/thread.h"
 
-enum { MOST_SPARES = 4096 };
+static struct {
+    struct pash_handles table; /* has its own lock */
+    pthread_mutex_t lock;      /* guards the list of those detached */
+    struct pash_request *oldest_detached;
+    struct pash_request *newest_detached;
+    atomic_bool detached_failed;
+} requests = {.table = PASH_HANDLES_INIT(struct pash_request, 1 << 22),
+              .lock = PTHREAD_MUTEX_INITIALIZER};
 
-struct pash_handles pash_requests = PASH_HANDLES_INIT(struct pash_request, 1 << 22);
-PASH_THREAD_LOCAL struct pash_spare_requests pash_spare_requests;
-
-static pthread_key_t thread_exit;
-static bool has_thread_exit;
-
-static pthread_mutex_t detached_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct pash_request *oldest_detached;
-static struct pash_request *newest_detached;
-static atomic_bool detached_failed;
-
-struct pash_request *pash_request_take_slot(void)
+struct pash_request *pash_request_create(void)
 {
-    struct pash_request *request = pash_handles_take(&pash_requests);
-    if (request) {
+    struct pash_request *request = pash_handles_take(&requests.table);
+    if (request)
         request->routine = pash_thread.routine;
-        request->number = pash_handle_of(&request->slot) & ((1U << PASH_HANDLE_SLOT_BITS) - 1);
-    }
     return request;
 }
 
-static void give_back_spares(void *unused)
+struct pash_request *pash_request_of(uintptr_t handle)
 {
-    (void)unused;
-    for (struct pash_request *request; (request = pash_spare_requests.first);) {
-        pash_spare_requests.first = request->next;
-        pash_handles_give_back(&pash_requests, request);
-    }
-    pash_spare_requests = (struct pash_spare_requests){0};
+    return pash_handles_find(&requests.table, handle);
 }
 
-static void make_thread_exit_key(void)
+int pash_request_finish(struct pash_request *request)
 {
-    has_thread_exit = pthread_key_create(&thread_exit, give_back_spares) == 0;
-}
-
-void pash_request_make_room(struct pash_request *request)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pash_handles_give_back(&pash_requests, request);
-    if (pash_spare_requests.watched)
-        return;
-    (void)pthread_once(&once, make_thread_exit_key);
-    pash_spare_requests.watched = true;
-    if (has_thread_exit && pthread_setspecific(thread_exit, &pash_spare_requests) == 0)
-        pash_spare_requests.room = MOST_SPARES;
+    const int error = atomic_load_explicit(&request->completion.error, memory_order_relaxed);
+    pash_handles_give_back(&requests.table, request);
+    return error;
 }
 
 static void finish_unwatched(struct pash_request *request)
 {
     if (pash_request_finish(request))
-        detached_failed = true;
+        requests.detached_failed = true;
 }
 
 static void append_detached(struct pash_request *request)
 {
     request->next = NULL;
-    *(oldest_detached ? &newest_detached->next : &oldest_detached) = request;
-    newest_detached = request;
+    *(requests.oldest_detached ? &requests.newest_detached->next : &requests.oldest_detached) =
+        request;
+    requests.newest_detached = request;
 }
 
 static struct pash_request *take_detached(void)
 {
-    struct pash_request *request = oldest_detached;
+    struct pash_request *request = requests.oldest_detached;
     if (request)
-        oldest_detached = request->next;
+        requests.oldest_detached = request->next;
     return request;
 }
 
@@ -81,9 +62,9 @@ void pash_request_detach(struct pash_request *request)
         return;
     }
     atomic_store_explicit(&request->slot.handle, 0, memory_order_relaxed);
-    (void)pthread_mutex_lock(&detached_lock);
+    (void)pthread_mutex_lock(&requests.lock);
     /* Looking at more than are added keeps the list near the number still in flight. */
-    for (int looks = 0; looks < 3 && oldest_detached; looks++) {
+    for (int looks = 0; looks < 3 && requests.oldest_detached; looks++) {
         struct pash_request *old = take_detached();
         if (pash_completion_done(&old->completion))
             finish_unwatched(old);
@@ -91,14 +72,14 @@ void pash_request_detach(struct pash_request *request)
             append_detached(old);
     }
     append_detached(request);
-    (void)pthread_mutex_unlock(&detached_lock);
+    (void)pthread_mutex_unlock(&requests.lock);
 }
 
 /* A collective that some member never started stays pending for ever, and keeps its slot. */
 static void abandon(struct pash_request *request)
 {
     atomic_store_explicit(&request->slot.handle, 0, memory_order_relaxed);
-    if (!request->advance)
+    if (!request->queue)
         pash_wait_for(&request->completion);
     if (pash_completion_done(&request->completion))
         finish_unwatched(request);
@@ -109,7 +90,7 @@ void pash_requests_clear(void)
     size_t dropped = 0;
     const char *routine = NULL;
     for (struct pash_request *request = NULL;
-         (request = pash_handles_next(&pash_requests, request));) {
+         (request = pash_handles_next(&requests.table, request));) {
         if (dropped++ == 0)
             routine = request->routine;
         abandon(request);
@@ -125,7 +106,7 @@ void pash_requests_clear(void)
         pash_warn("%zu requests, one of them from %s, were dropped: they were never completed or "
                   "detached; call shmemx_req_wait or shmemx_req_detach on every request",
                   dropped, routine);
-    if (atomic_exchange(&detached_failed, false))
+    if (atomic_exchange(&requests.detached_failed, false))
         pash_warn("an operation on a slice failed, probably since its region had been released, "
                   "and no request was there to say so; pass a request and wait for it");
 }

@@ -1,5 +1,5 @@
 /* Fortran: barriers, data movement and reductions over an active set. */
-#include "api/collectives.h"
+#include "api/active_sets.h"
 #include "fortran/binding.h"
 
 /* REAL*16. Elsewhere than on x86, C's long double is that type. */

@@ -69,9 +69,9 @@ model() {
 check "automatic choices on one host" sweep 16 "" 16384 "${counts[*]}"
 check "automatic choices on one host, large" sweep 3 "" 4194304 "2 3"
 check "automatic choices across hosts" sweep 3+1+2 "" 1048576 6
-check "rings in lanes, on uneven hosts" sweep 8 host_cycle=3,lanes=8 524288 8
-check "doubling in lanes, on uneven hosts" sweep 8 host_size=3,reduce=doubling,lanes=8 524288 8
-check "doubling in lanes, delayed" sweep 5 host_size=3,lanes=8 262144 5 SHMEM_DELAY=6
+check "rings in stripes, on uneven hosts" sweep 8 host_cycle=3,lanes=8 524288 8
+check "doubling in stripes, on uneven hosts" sweep 8 host_size=3,reduce=doubling,lanes=8 524288 8
+check "doubling in stripes, delayed" sweep 5 host_size=3,lanes=8 262144 5 SHMEM_DELAY=6
 check "static data that is not shared" sweep 2+1 "" 65536 "2 3" SHMEM_SHARE_STATIC=0
 for algorithms in "${forced[@]}"; do
     bytes=1048576

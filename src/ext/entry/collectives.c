@@ -1,5 +1,5 @@
 /* The rooted, scattering and non-blocking collectives. */
-#include "api/collectives.h"
+#include "api/collective_arguments.h"
 
 #include "api/untyped.h"
 #include "coll/team.h"
@@ -8,36 +8,29 @@
 /* Passed for `req` by the blocking routines, since the user may pass NULL. */
 static shmemx_req_h blocking;
 
-PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *req)
+static int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *req)
 {
     PASH_SCOPE_OR(SHMEMX_ERR_INVALID);
     struct pash_team *team = pash_team_of((uintptr_t)handle);
     if (!team || !req)
         return SHMEMX_ERR_INVALID;
-    const int error =
-        call->kind > PASH_BARRIER ? pash_check_collective(call, &team->group, true) : 0;
+    const int error = pash_check_collective(call, &team->group, true);
     if (error)
         return error;
     if (req == &blocking) {
         pash_collective_run(pash_team_idle_group(team), call);
         return 0;
     }
-    struct pash_request *request =
-        pash_queue_start(&team->queue, &team->group, call, pash_job.threads_allowed);
+    struct pash_request *request = pash_request_create();
     if (!request)
         return SHMEMX_ERR_NO_MEMORY;
+    request->queue = &team->queue;
+    if (!pash_queue_start(&team->queue, &team->group, call, &request->completion)) {
+        (void)pash_request_finish(request);
+        return SHMEMX_ERR_NO_MEMORY;
+    }
     *req = pash_request_handle(request);
     return 0;
-}
-
-int shmemx_barrier_all_nb(shmemx_req_h *req)
-{
-    return PASH_CALL(run(SHMEM_TEAM_WORLD, &pash_barrier_call, req));
-}
-
-int shmemx_team_sync_nb(shmem_team_t team, shmemx_req_h *req)
-{
-    return PASH_CALL(run(team, &pash_sync_call, req));
 }
 
 static __attribute__((noinline)) int move(shmem_team_t team, void *dest, const void *source,
@@ -58,6 +51,16 @@ static __attribute__((noinline)) int reduce(shmem_team_t team, void *dest, const
         pash_describe_reduction(kind, dest, source, count, element, operation);
     call.root = root;
     return run(team, &call, req);
+}
+
+int shmemx_barrier_all_nb(shmemx_req_h *req)
+{
+    return PASH_CALL(move(SHMEM_TEAM_WORLD, NULL, NULL, 0, 0, req, PASH_BARRIER, 0));
+}
+
+int shmemx_team_sync_nb(shmem_team_t team, shmemx_req_h *req)
+{
+    return PASH_CALL(move(team, NULL, NULL, 0, 0, req, PASH_SYNC, 0));
 }
 
 /* The four shapes of routine; `body` is move or reduce, and the rest are its last arguments. */

@@ -16,7 +16,7 @@ static bool advance(struct pash_request *request, int *peer)
 {
     if (pash_completion_done(&request->completion))
         return true;
-    *peer = request->advance ? request->advance(request) : PASH_NO_PEER;
+    *peer = request->queue ? pash_queue_advance(request->queue) : PASH_NO_PEER;
     return pash_completion_done(&request->completion);
 }
 
@@ -27,12 +27,12 @@ static void publish_stores(void)
     atomic_thread_fence(memory_order_seq_cst);
 }
 
-PASH_INLINE int finish(shmemx_req_h *req, struct pash_request *request)
+static int finish(shmemx_req_h *req, struct pash_request *request)
 {
     PASH_DIAG(pash_diag_request_done(&request->completion));
     const int error = pash_request_finish(request);
     *req = SHMEMX_REQ_INVALID;
-    return PASH_UNLIKELY(error) ? pash_result_of(error) : 0;
+    return pash_result_of(error);
 }
 
 /* Advances `others` meanwhile, since another PE may be awaiting one of those first. */
@@ -43,7 +43,7 @@ static void await(struct pash_request *request, const shmemx_req_h *others, size
         /* A few at a time, so that a step's cost does not grow with their number. */
         for (size_t i = 0; i < pash_min(count, MOST_ADVANCED); i++) {
             struct pash_request *other = request_of(others[turn++ % count]);
-            if (other && other->advance)
+            if (other && other->queue)
                 (void)advance(other, &(int){PASH_NO_PEER});
         }
         pash_wait_step(&waiter);
@@ -60,7 +60,7 @@ static bool are_requests(const shmemx_req_h *reqs, size_t count, size_t *collect
         const struct pash_request *request = request_of(reqs[i]);
         if (!request && reqs[i] != SHMEMX_REQ_INVALID)
             return false;
-        *collectives += request && request->advance;
+        *collectives += request && request->queue;
     }
     return true;
 }
@@ -88,28 +88,8 @@ int shmemx_req_test(shmemx_req_h *req)
     return finish(req, request);
 }
 
-int shmemx_req_wait(shmemx_req_h *req)
+static int wait_all(shmemx_req_h *reqs, size_t count)
 {
-    PASH_ENTER_OR(SHMEMX_ERR_INVALID);
-    struct pash_request *request = req ? request_of(*req) : NULL;
-    if (!request)
-        return result_without_request(req);
-    if (request->advance && !pash_completion_done(&request->completion) &&
-        pash_queue_hasten(request, pash_job.threads_allowed)) {
-        *req = SHMEMX_REQ_INVALID;
-        return 0;
-    }
-    if (!pash_completion_done(&request->completion))
-        await(request, NULL, 0);
-    /* A collective orders its own stores. */
-    if (!request->advance)
-        publish_stores();
-    return finish(req, request);
-}
-
-int shmemx_req_wait_all(shmemx_req_h *reqs, size_t count)
-{
-    PASH_ENTER_OR(SHMEMX_ERR_INVALID);
     size_t collectives = 0;
     int first_error = 0;
     if (!are_requests(reqs, count, &collectives))
@@ -121,13 +101,24 @@ int shmemx_req_wait_all(shmemx_req_h *reqs, size_t count)
             reqs[i] = SHMEMX_REQ_INVALID; /* it may be a copy of an earlier one */
             continue;
         }
-        if (!pash_completion_done(&request->completion))
-            await(request, reqs + i + 1, collectives > 0 ? count - i - 1 : 0);
+        await(request, reqs + i + 1, collectives > 0 ? count - i - 1 : 0);
         const int error = finish(&reqs[i], request);
         first_error = first_error ? first_error : error;
     }
     publish_stores();
     return first_error;
+}
+
+int shmemx_req_wait(shmemx_req_h *req)
+{
+    PASH_ENTER_OR(SHMEMX_ERR_INVALID);
+    return wait_all(req, 1);
+}
+
+int shmemx_req_wait_all(shmemx_req_h *reqs, size_t count)
+{
+    PASH_ENTER_OR(SHMEMX_ERR_INVALID);
+    return wait_all(reqs, count);
 }
 
 int shmemx_req_wait_any(shmemx_req_h *reqs, size_t count, size_t *index)

@@ -1,12 +1,46 @@
-/* What every collective routine goes through. A caller names the routine (PASH_CALL) and fills in
- * a description, giving only `local` of each buffer. */
-#ifndef PASH_API_COLLECTIVES_H
-#define PASH_API_COLLECTIVES_H
+/* One call of a collective, as the API describes it. */
+#ifndef PASH_COLL_CALL_H
+#define PASH_COLL_CALL_H
 
-#include "api/entry.h"
 #include "coll/algorithms.h"
-#include "coll/collective.h"
-#include "coll/group.h"
+#include "transports/operation.h"
+
+enum pash_collective_kind {
+    PASH_SYNC,    /* the library's own may carry private data */
+    PASH_BARRIER, /* quiets the default context first */
+    PASH_BROADCAST,
+    PASH_COLLECT,
+    PASH_FCOLLECT,
+    PASH_ALLTOALL, /* strided too */
+    PASH_GATHER,
+    PASH_SCATTER,
+    PASH_REDUCE,
+    PASH_REDUCE_ROOT,
+    PASH_REDUCE_SCATTER,
+    PASH_INSCAN,
+    PASH_EXSCAN,
+    PASH_COLLECTIVE_KINDS
+};
+
+struct pash_buffer {
+    char *local;
+    struct pash_address address;
+};
+
+struct pash_collective {
+    enum pash_collective_kind kind;
+    int root;
+    bool spares_root; /* a broadcast that leaves the root's dest alone */
+    struct pash_buffer dest;
+    struct pash_buffer source;
+    size_t count;          /* the routine's nelems or nreduce */
+    size_t size;           /* of an element */
+    ptrdiff_t dest_stride; /* in elements; 0 but for alltoalls */
+    ptrdiff_t source_stride;
+    pash_kernel *kernel;
+    enum pash_element element; /* these two only describe the kernel */
+    enum pash_operator operation;
+};
 
 /* Field by field: an initialiser this large becomes a string instruction, which takes as long to
  * start as a small reduction does to run. */
@@ -40,30 +74,5 @@ PASH_INLINE struct pash_collective pash_describe_reduction(enum pash_collective_
     call.operation = operation;
     return call;
 }
-
-/* Calls with no arguments, which are never written. */
-extern PASH_HIDDEN struct pash_collective pash_barrier_call, pash_sync_call;
-
-/* For alltoalls; ends the job if a stride is below 1. */
-void pash_describe_strides(struct pash_collective *call, ptrdiff_t dst, ptrdiff_t sst);
-
-/* Checks the root, counts and buffers, and finds the buffers' addresses. A fault ends the job,
- * unless the call is `fallible`: it then gives a SHMEMX_ERR_* code. */
-int pash_check_collective(struct pash_collective *call, const struct pash_group *group,
-                          bool fallible);
-
-struct pash_address pash_checked_psync(long *psync, const struct pash_pe_set *members);
-
-/* These check the call and run it. */
-int pash_team_collective(shmem_team_t team, struct pash_collective *call);
-
-struct pash_active_set_arguments {
-    int start;
-    int log_stride;
-    int size;
-    long *psync;
-};
-void pash_active_set_collective(const struct pash_active_set_arguments *set,
-                                struct pash_collective *call);
 
 #endif
