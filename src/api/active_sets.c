@@ -36,14 +36,14 @@ void pash_active_set_collective(const struct pash_active_set_arguments *set,
 
 PASH_ROUTINE(void, shmem_barrier, (SET_PARAMETERS, long *pSync))
 {
-    struct pash_collective call = pash_describe(PASH_BARRIER, NULL, NULL, 0, 0);
+    static struct pash_collective call = {.kind = PASH_BARRIER}; /* never written */
     PASH_CALL(pash_active_set_collective(SET, &call));
 }
 
 #undef shmem_sync /* the C11 generic */
 PASH_ROUTINE(void, shmem_sync, (SET_PARAMETERS, long *pSync))
 {
-    struct pash_collective call = pash_describe(PASH_SYNC, NULL, NULL, 0, 0);
+    static struct pash_collective call = {.kind = PASH_SYNC}; /* never written */
     PASH_CALL(pash_active_set_collective(SET, &call));
 }
 

@@ -13,25 +13,23 @@ PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call)
     return 0;
 }
 
-PASH_INLINE int synchronize(shmem_team_t team, enum pash_collective_kind kind)
-{
-    struct pash_collective call = pash_describe(kind, NULL, NULL, 0, 0);
-    return run(team, &call);
-}
+/* With no arguments to check, these are never written. */
+static struct pash_collective barrier_call = {.kind = PASH_BARRIER};
+static struct pash_collective sync_call = {.kind = PASH_SYNC};
 
 PASH_ROUTINE(void, shmem_barrier_all, (void))
 {
-    PASH_CALL(synchronize(SHMEM_TEAM_WORLD, PASH_BARRIER));
+    PASH_CALL(run(SHMEM_TEAM_WORLD, &barrier_call));
 }
 
 PASH_ROUTINE(void, shmem_sync_all, (void))
 {
-    PASH_CALL(synchronize(SHMEM_TEAM_WORLD, PASH_SYNC));
+    PASH_CALL(run(SHMEM_TEAM_WORLD, &sync_call));
 }
 
 PASH_ROUTINE(int, shmem_team_sync, (shmem_team_t team))
 {
-    return PASH_CALL(synchronize(team, PASH_SYNC));
+    return PASH_CALL(run(team, &sync_call));
 }
 
 static __attribute__((noinline)) int move(shmem_team_t team, void *dest, const void *source,

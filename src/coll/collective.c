@@ -57,7 +57,7 @@ void pash_collective_start(struct pash_task *task, struct pash_group *group,
         pash_quiet_start(pash_contexts.of_program, PASH_EVERY_PE, &task->transfers);
 }
 
-/* Not inlined, so that the short way does not pay for the task's room on the stack. */
+/* This and others below are not inlined, so that a barrier does not pay for their frames. */
 static __attribute__((noinline)) void run_as_task(struct pash_group *group,
                                                   const struct pash_collective *call)
 {
@@ -114,19 +114,24 @@ PASH_INLINE void meet_without_task(struct pash_group *group, const struct pash_c
     group->tasks++;
 }
 
+static __attribute__((noinline)) void reduce_without_task(struct pash_group *group,
+                                                          const struct pash_collective *call)
+{
+    /* A member that has left may overwrite this source before the meeting ends here. */
+    _Alignas(16) char own[PASH_ALWAYS_INLINE];
+    const struct pash_contribution input = {own, call->count * call->size, call->kernel};
+    pash_copy(own, call->source.local, input.bytes);
+    meet_without_task(group, &input, call->dest.local);
+}
+
 void pash_collective_run(struct pash_group *group, const struct pash_collective *call)
 {
-    if (!takes_short_way(group, call)) {
+    if (!takes_short_way(group, call))
         run_as_task(group, call);
-    } else if (!call->count) {
+    else if (call->count)
+        reduce_without_task(group, call);
+    else
         meet_without_task(group, PASH_NO_DATA, NULL);
-    } else {
-        /* A member that has left may overwrite this source before the meeting ends here. */
-        _Alignas(16) char own[PASH_ALWAYS_INLINE];
-        const struct pash_contribution input = {own, call->count * call->size, call->kernel};
-        pash_copy(own, call->source.local, input.bytes);
-        meet_without_task(group, &input, call->dest.local);
-    }
 }
 
 void pash_group_share(struct pash_group *group, void *all, const void *own, size_t bytes)

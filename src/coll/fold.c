@@ -2,6 +2,7 @@
 
 #include "core/job/job.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -51,7 +52,7 @@ struct part {
     size_t to;
     size_t dest_base; /* the offset in the sources that dest starts at */
     size_t tile;
-    _Alignas(16) char tiles[]; /* the running result, then one for each member of a batch */
+    _Alignas(16) char tiles[]; /* the running result, one for each member of a batch, and a spare */
 };
 
 static int rank_of(const struct pash_task *task, const struct part *part, int member)
@@ -101,7 +102,7 @@ static void plan_part(struct pash_task *task, enum pash_fold_scope scope)
     part.fetches = !all_mapped(task, &part);
     part.batch = part.fetches && part.members > MOST_FETCHES ? MOST_FETCHES : part.members;
     part.tile = pash_min(part.fetches ? FETCHED_TILE_BYTES : MAPPED_TILE_BYTES, span.bytes);
-    const size_t tiles = part.fetches ? (size_t)part.batch + 1 : 2;
+    const size_t tiles = part.fetches ? (size_t)part.batch + 2 : 2;
     memcpy(pash_workspace(task, sizeof part + tiles * part.tile), &part, sizeof part);
 }
 
@@ -140,26 +141,20 @@ static void scan_batch(struct pash_task *task, struct part *part, int first, siz
     for (int member = first; member < batch_end(part, first); member++) {
         const char *input = operand(task, part, member, at);
         char *output = tile_of(part, member);
-        if (call->kind == PASH_INSCAN) {
+        if (call->kind == PASH_EXSCAN) {
+            if (input == output)
+                input = memcpy(part->tiles + part->tile * ((size_t)part->batch + 1), input, bytes);
             if (member)
-                call->kernel(running, running, input, bytes);
+                memcpy(output, running, bytes);
             else
-                memcpy(running, input, bytes);
-            memcpy(output, running, bytes);
-        } else {
-            for (size_t done = 0; done < bytes; done += PASH_CACHE_LINE * 16) {
-                char next[PASH_CACHE_LINE * 16];
-                const size_t length = pash_min(sizeof next, bytes - done);
-                if (member) {
-                    call->kernel(next, running + done, input + done, length);
-                    memcpy(output + done, running + done, length);
-                } else {
-                    memcpy(next, input + done, length);
-                    memset(output + done, 0, length);
-                }
-                memcpy(running + done, next, length);
-            }
+                memset(output, 0, bytes);
         }
+        if (member)
+            call->kernel(running, running, input, bytes);
+        else
+            memcpy(running, input, bytes);
+        if (call->kind == PASH_INSCAN)
+            memcpy(output, running, bytes);
         pash_task_put(task, member, &call->dest, at, output, bytes);
     }
 }
@@ -221,6 +216,8 @@ bool pash_fold(struct pash_task *task, enum pash_fold_scope scope)
             PASH_AWAIT(pash_transferred(task));
         }
     }
-    pash_workspace_free(task);
+    /* What follows the fold needs a workspace of its own. */
+    free(task->workspace);
+    task->workspace = NULL;
     PASH_END;
 }

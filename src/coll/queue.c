@@ -146,7 +146,8 @@ bool pash_queue_start(struct pash_queue *queue, struct pash_group *group,
     queue->last = entry;
     atomic_store_explicit(&queue->attended, false, memory_order_relaxed);
     let_go(queue);
-    hand_over(queue);
+    if (!pash_queue_is_empty(queue))
+        hand_over(queue);
     return true;
 }
 

@@ -74,8 +74,10 @@ bool pash_task_advance(struct pash_task *task)
     if (task->signalled)
         __atomic_store_n(own_signal_word(task->group), 0, __ATOMIC_RELAXED);
     task->group->tasks++;
-    free(task->workspace);
-    free(task->offsets);
+    if (task->workspace || task->offsets) {
+        free(task->workspace);
+        free(task->offsets);
+    }
     if (PASH_UNLIKELY(pash_settings.stats))
         atomic_fetch_add_explicit(&totals.calls, 1, memory_order_relaxed);
     return true;
@@ -115,12 +117,6 @@ char *pash_workspace(struct pash_task *task, size_t bytes)
     if (!task->workspace && !(task->workspace = malloc(pash_max(bytes, 1))))
         pash_fatal("no private memory is left for %zu bytes of work space; free some", bytes);
     return task->workspace;
-}
-
-void pash_workspace_free(struct pash_task *task)
-{
-    free(task->workspace);
-    task->workspace = NULL;
 }
 
 char *pash_task_view(const struct pash_task *task, int rank, const struct pash_buffer *buffer,

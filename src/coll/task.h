@@ -85,9 +85,8 @@ bool pash_task_advance(struct pash_task *task);
 /* Advances it to its end. */
 void pash_task_wait(struct pash_task *task);
 
-/* Private memory until it is freed or the task ends; the first call fixes its size. */
+/* Private memory until the task ends; the first call fixes its size. */
 char *pash_workspace(struct pash_task *task, size_t bytes);
-void pash_workspace_free(struct pash_task *task);
 
 /* A member's copy of a buffer from `offset` on, or NULL if it takes a put or get. */
 char *pash_task_view(const struct pash_task *task, int rank, const struct pash_buffer *buffer,

@@ -7,11 +7,11 @@
 static struct {
     struct pash_handles table; /* has its own lock */
     pthread_mutex_t lock;      /* guards the list of those detached */
-    struct pash_request *oldest_detached;
-    struct pash_request *newest_detached;
+    STAILQ_HEAD(, pash_request) detached;
     atomic_bool detached_failed;
 } requests = {.table = PASH_HANDLES_INIT(struct pash_request, 1 << 22),
-              .lock = PTHREAD_MUTEX_INITIALIZER};
+              .lock = PTHREAD_MUTEX_INITIALIZER,
+              .detached = STAILQ_HEAD_INITIALIZER(requests.detached)};
 
 struct pash_request *pash_request_create(void)
 {
@@ -39,19 +39,11 @@ static void finish_unwatched(struct pash_request *request)
         requests.detached_failed = true;
 }
 
-static void append_detached(struct pash_request *request)
-{
-    request->next = NULL;
-    *(requests.oldest_detached ? &requests.newest_detached->next : &requests.oldest_detached) =
-        request;
-    requests.newest_detached = request;
-}
-
 static struct pash_request *take_detached(void)
 {
-    struct pash_request *request = requests.oldest_detached;
+    struct pash_request *request = STAILQ_FIRST(&requests.detached);
     if (request)
-        requests.oldest_detached = request->next;
+        STAILQ_REMOVE_HEAD(&requests.detached, next);
     return request;
 }
 
@@ -64,14 +56,14 @@ void pash_request_detach(struct pash_request *request)
     atomic_store_explicit(&request->slot.handle, 0, memory_order_relaxed);
     (void)pthread_mutex_lock(&requests.lock);
     /* Looking at more than are added keeps the list near the number still in flight. */
-    for (int looks = 0; looks < 3 && requests.oldest_detached; looks++) {
+    for (int looks = 0; looks < 3 && !STAILQ_EMPTY(&requests.detached); looks++) {
         struct pash_request *old = take_detached();
         if (pash_completion_done(&old->completion))
             finish_unwatched(old);
         else
-            append_detached(old);
+            STAILQ_INSERT_TAIL(&requests.detached, old, next);
     }
-    append_detached(request);
+    STAILQ_INSERT_TAIL(&requests.detached, request, next);
     (void)pthread_mutex_unlock(&requests.lock);
 }
 

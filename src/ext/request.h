@@ -5,6 +5,8 @@
 #include "transports/operation.h"
 #include "util/handles.h"
 
+#include <sys/queue.h>
+
 struct pash_queue;
 
 struct pash_request {
@@ -12,9 +14,9 @@ struct pash_request {
     struct pash_completion completion;
     /* For a collective, else NULL. Once the request is complete, the queue may be gone. */
     struct pash_queue *queue;
-    const char *routine;       /* that started it */
-    struct pash_request *next; /* while detached */
-    int departed;              /* for pash_poll_insist */
+    const char *routine;             /* that started it */
+    STAILQ_ENTRY(pash_request) next; /* while detached */
+    int departed;                    /* for pash_poll_insist */
 };
 
 /* A request with nothing pending, or NULL when there are too many. */
