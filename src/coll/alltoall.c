@@ -124,7 +124,7 @@ static void send_each_block(struct pash_task *task)
     if (remotes && is_strided(call)) {
         for (int index = 0; index < remotes; index++)
             move_strided(task, PASH_OP_PUT, remote_rank(group, index));
-        pash_task_fence();
+        pash_fence(pash_contexts.of_library);
     }
     for (int index = 0; index < remotes; index++) {
         const int rank = remote_rank(group, (index + group->local_rank) % remotes);
@@ -188,7 +188,7 @@ static void send_packed(struct pash_task *task)
     }
     if (one_run)
         return;
-    pash_task_fence();
+    pash_fence(pash_contexts.of_library);
     for (int index = group->local_rank; index < remote_count(group); index += count)
         pash_signal(task, remote_rank(group, index), 1);
 }

@@ -84,9 +84,23 @@ static void pass_piece_on(struct pash_task *task, const struct host_tree *tree, 
                   UINT64_C(1) << piece);
 }
 
-/* Pieces flow down the tree of hosts; then members copy from whoever received for their host. */
-static bool broadcast_down_tree(struct pash_task *task, int radix)
+/* The algorithms tree, binary and chain differ in nothing else. */
+static int choose_radix(const struct pash_task *task)
 {
+    const enum pash_algorithm forced = pash_algorithms.broadcast;
+    if (forced != PASH_AUTO)
+        return forced == PASH_TREE ? WIDE_RADIX : forced == PASH_BINARY ? 2 : 1;
+    /* A chain sends each byte once a host, but must have more pieces than hosts to fill up. */
+    const size_t pieces = pash_min(task->bytes / LEAST_PIECE_BYTES, MOST_PIECES);
+    if (pieces >= (size_t)task->group->hosts)
+        return 1;
+    return pieces ? 2 : WIDE_RADIX;
+}
+
+/* Pieces flow down the tree of hosts; then members copy from whoever received for their host. */
+static bool broadcast_down_tree(struct pash_task *task)
+{
+    const int radix = choose_radix(task);
     const struct pash_collective *call = task->call;
     const struct pash_group *group = task->group;
     struct pash_frame *frame = &task->outer;
@@ -95,7 +109,7 @@ static bool broadcast_down_tree(struct pash_task *task, int radix)
     const bool is_deep = group->hosts > radix + 1;
     const struct host_tree tree = {
         frame->index, radix,
-        is_deep ? pash_min(task->bytes / LEAST_PIECE_BYTES + 1, MOST_PIECES) : 1};
+        is_deep ? pash_min(task->bytes / LEAST_PIECE_BYTES, MOST_PIECES - 1) + 1 : 1};
     const int node = (group->host + group->hosts - tree.root_host) % group->hosts;
     const int receiver = rank_at_node(task, &tree, node);
 
@@ -117,21 +131,6 @@ static bool broadcast_down_tree(struct pash_task *task, int radix)
     PASH_END;
 }
 
-static bool broadcast_tree(struct pash_task *task)
-{
-    return broadcast_down_tree(task, WIDE_RADIX);
-}
-
-static bool broadcast_binary(struct pash_task *task)
-{
-    return broadcast_down_tree(task, 2);
-}
-
-static bool broadcast_chain(struct pash_task *task)
-{
-    return broadcast_down_tree(task, 1);
-}
-
 pash_step *pash_choose_broadcast(const struct pash_group *group, const struct pash_collective *call,
                                  size_t bytes)
 {
@@ -139,15 +138,5 @@ pash_step *pash_choose_broadcast(const struct pash_group *group, const struct pa
     const enum pash_algorithm forced = pash_algorithms.broadcast;
     if (forced == PASH_INLINED || pash_travels_inline(group, forced, 1, bytes))
         return broadcast_inline;
-    if (forced == PASH_DIRECT || group->hosts == 1)
-        return broadcast_direct;
-    if (forced != PASH_AUTO)
-        return forced == PASH_TREE     ? broadcast_tree
-               : forced == PASH_BINARY ? broadcast_binary
-                                       : broadcast_chain;
-    /* A chain sends each byte once a host, but must have more pieces than links to fill up. */
-    const size_t pieces = pash_min(bytes / LEAST_PIECE_BYTES, MOST_PIECES);
-    if (pieces >= (size_t)group->hosts)
-        return broadcast_chain;
-    return pieces ? broadcast_binary : broadcast_tree;
+    return forced == PASH_DIRECT || group->hosts == 1 ? broadcast_direct : broadcast_down_tree;
 }

@@ -72,7 +72,7 @@ static void send_hosts(struct pash_task *task, int rank, int hosts, uint64_t bit
         }
     }
     if (needs_fence)
-        pash_task_fence();
+        pash_fence(pash_contexts.of_library);
     pash_send(task, rank, dest, from, dest->local + from, to - from, bit);
 }
 

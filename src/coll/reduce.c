@@ -122,7 +122,16 @@ static bool reduce_direct(struct pash_task *task)
     PASH_END;
 }
 
-static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_hosts)
+static bool uses_ring(const struct pash_task *task)
+{
+    const size_t hosts = (size_t)task->group->hosts;
+    if (pash_algorithms.reduce == PASH_RING || pash_algorithms.reduce == PASH_DOUBLING)
+        return pash_algorithms.reduce == PASH_RING;
+    return task->bytes / hosts >=
+           (hosts == 2 ? LEAST_PAIR_RING_CHUNK_BYTES : LEAST_RING_CHUNK_BYTES);
+}
+
+static bool reduce_in_two_levels(struct pash_task *task)
 {
     const struct pash_collective *call = task->call;
     const struct pash_group *group = task->group;
@@ -136,7 +145,7 @@ static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_hosts)
         PASH_AWAIT(pash_fold(task, PASH_FOLD_STRIPE));
     }
     if (group->local_rank < stripes)
-        PASH_AWAIT(among_hosts(task));
+        PASH_AWAIT(uses_ring(task) ? pash_reduce_by_ring(task) : pash_reduce_by_doubling(task));
     PASH_AWAIT(pash_meet_on_host(task));
     for (int owner = 0; owner < stripes; owner++) {
         const struct pash_span stripe = pash_stripe_of(task, owner);
@@ -146,16 +155,6 @@ static bool reduce_in_two_levels(struct pash_task *task, pash_step *among_hosts)
     PASH_AWAIT(pash_transferred(task));
     PASH_AWAIT(pash_meet_on_host(task));
     PASH_END;
-}
-
-static bool reduce_doubling(struct pash_task *task)
-{
-    return reduce_in_two_levels(task, pash_reduce_by_doubling);
-}
-
-static bool reduce_ring(struct pash_task *task)
-{
-    return reduce_in_two_levels(task, pash_reduce_by_ring);
 }
 
 static pash_step *choose_scan(const struct pash_group *group, size_t bytes)
@@ -183,8 +182,5 @@ pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_
     /* The others have no dest that leaders could work in. */
     if (forced == PASH_DIRECT || group->hosts == 1 || call->kind != PASH_REDUCE)
         return reduce_direct;
-    if (forced == PASH_RING || forced == PASH_DOUBLING)
-        return forced == PASH_RING ? reduce_ring : reduce_doubling;
-    const size_t least = group->hosts == 2 ? LEAST_PAIR_RING_CHUNK_BYTES : LEAST_RING_CHUNK_BYTES;
-    return bytes / (size_t)group->hosts >= least ? reduce_ring : reduce_doubling;
+    return reduce_in_two_levels;
 }

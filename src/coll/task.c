@@ -205,11 +205,6 @@ void pash_send(struct pash_task *task, int rank, const struct pash_buffer *dest,
     }
 }
 
-void pash_task_fence(void)
-{
-    pash_fence(pash_contexts.of_library);
-}
-
 uint64_t pash_signals(struct pash_task *task, int rank)
 {
     task->signalled = true;

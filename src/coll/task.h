@@ -105,10 +105,9 @@ bool pash_transferred(struct pash_task *task);
  * it is sent. */
 void pash_signal(struct pash_task *task, int rank, uint64_t amount);
 /* Puts data, then signals unless `amount` is 0. pash_transferred tells only that the source is
- * free; pash_task_fence puts a later signal behind the data. */
+ * free; a fence of pash_contexts.of_library puts a later signal behind the data. */
 void pash_send(struct pash_task *task, int rank, const struct pash_buffer *dest, size_t offset,
                const void *source, size_t bytes, uint64_t amount);
-void pash_task_fence(void);
 /* This member's signal word; `rank` is who it is waiting for, or -1. */
 uint64_t pash_signals(struct pash_task *task, int rank);
 bool pash_signalled(struct pash_task *task, int rank, uint64_t bit);
