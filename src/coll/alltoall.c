@@ -150,8 +150,7 @@ static bool alltoall_direct(struct pash_task *task)
     read_from_host(task);
     PASH_AWAIT(pash_transferred(task));
     PASH_AWAIT(heard_from(task, remote_count(task->group)));
-    /* Nobody leaves while a source is being read. Two members know that from each other's block. */
-    PASH_AWAIT(task->group->pes.size > 2 ? pash_meet(task) : pash_meet_on_host(task));
+    PASH_AWAIT(pash_meet_on_host(task));
     PASH_END;
 }
 

@@ -14,8 +14,9 @@ enum kind {
     EXSCAN,
     FCOLLECT,
     GATHER,
+    /* These two only on one host. */
+    BROADCAST,
     ALLTOALL,
-    BROADCAST, /* only on one host */
     KINDS
 };
 

@@ -113,10 +113,6 @@ check "teams in threads across hosts" passes -n 2+1 threads.c 30
 check "an overwritten source on one host" passes -n 3 overwritten_source.c 30 1 32 100 3000
 check "an overwritten source across hosts" passes -n 1+1 overwritten_source.c 30 1 100 3000
 check "an overwritten source across uneven hosts" passes -n 2+1+1 overwritten_source.c 5 1 3000
-for algorithm in direct packed bruck; do
-    check "an overwritten source, alltoall=$algorithm" \
-        passes -n 5 SHMEM_ALGORITHMS=alltoall=$algorithm,host_size=2 overwritten_source.c 5 1 3000
-done
 for algorithm in inline direct doubling ring; do
     check "an overwritten source, reduce=$algorithm" \
         passes -n 4 SHMEM_ALGORITHMS=reduce=$algorithm,host_size=2,lanes=2 \

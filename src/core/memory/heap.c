@@ -253,11 +253,6 @@ static void use_huge_pages(size_t offset, size_t size)
     }
 }
 
-bool pash_heap_prepare_touches(size_t size, bool zeroed)
-{
-    return zeroed || size >= LARGE_BLOCK;
-}
-
 void pash_heap_prepare(size_t offset, size_t size, bool zeroed)
 {
     if (zeroed && offset < used_to)

@@ -33,8 +33,6 @@ void pash_heap_explain_full(size_t bytes);
 
 /* Readies a new block's pages, and clears it if asked. */
 void pash_heap_prepare(size_t offset, size_t size, bool zeroed);
-/* Whether that may touch the block, so that no other PE must yet. */
-bool pash_heap_prepare_touches(size_t size, bool zeroed);
 
 /* Forgets every block, at the last finalize. */
 void pash_heap_clear(void);
