@@ -10,8 +10,6 @@
     PASH_NAME_CALL(); \
     if (pash_direct_word(ctx, dest, sizeof(type), pe, &view)) \
         pash_apply_amo(view, sizeof(type), amo, BITS(type, value), 0, NULL); \
-    else if ((amo) == PASH_AMO_ADD && sizeof(type) == 8 && ctx == SHMEM_CTX_DEFAULT) \
-        PASH_CALL(pash_api_add64(dest, BITS(type, value), pe)); \
     else \
         PASH_CALL(pash_api_update(dest, BITS(type, value), pe, ctx, sizeof(type), amo));
 

@@ -84,7 +84,8 @@ struct pash_address pash_checked_psync(long *psync, const struct pash_pe_set *me
     if ((uintptr_t)psync % sizeof *psync)
         pash_check_aligned("pSync", psync, sizeof *psync);
     (void)find("pSync", &buffer, PASH_PSYNC_BYTES, true, members, false);
-    return PASH_UNLIKELY(pash_diag_on) ? pash_diag_psync(members, buffer.address) : buffer.address;
+    PASH_ANNOUNCE(psync, members, &buffer.address);
+    return buffer.address;
 }
 
 #define REFUSE(error, ...) (fallible ? (error) : (pash_fatal(__VA_ARGS__), (error)))
@@ -115,7 +116,7 @@ int pash_check_collective(struct pash_collective *call, const struct pash_group 
         error = find("source", &call->source, source_bytes, false, &group->pes, fallible);
     if (error)
         return error;
-    PASH_DIAG(pash_diag_buffers(call->dest.local, dest_bytes, call->source.local, source_bytes));
+    PASH_ANNOUNCE(buffers, call->dest.local, dest_bytes, call->source.local, source_bytes);
 
     const uintptr_t dest = (uintptr_t)call->dest.local;
     const uintptr_t source = (uintptr_t)call->source.local;

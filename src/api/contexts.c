@@ -17,7 +17,7 @@ int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long o
     if (!made)
         return 1;
     *ctx = (shmem_ctx_t)pash_handle_of(&made->slot);
-    PASH_DIAG(pash_diag_object(PASH_CONTEXT, (uintptr_t)*ctx));
+    PASH_ANNOUNCE(allocation, PASH_CONTEXT, (uintptr_t)*ctx);
     return 0;
 }
 
@@ -35,7 +35,7 @@ PASH_ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx))
     if (ctx == SHMEM_CTX_INVALID)
         return;
     struct pash_ctx *context = pash_checked_ctx(ctx);
-    PASH_DIAG(pash_diag_context(context));
+    PASH_ANNOUNCE(context, context);
     pash_ctx_destroy(context);
 }
 
@@ -56,7 +56,7 @@ PASH_ROUTINE(void, shmem_ctx_session_start,
     if (ctx == SHMEM_CTX_INVALID)
         return;
     struct pash_ctx *context = pash_checked_ctx(ctx);
-    PASH_DIAG(pash_diag_context(context));
+    PASH_ANNOUNCE(context, context);
     /* Batches are sized by the network, so the number of operations is of no use. */
     if (config_mask & SHMEM_CTX_SESSION_TOTAL_OPS)
         pash_check_buffer("config", config, sizeof *config);
@@ -70,7 +70,7 @@ PASH_ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
     if (ctx == SHMEM_CTX_INVALID)
         return;
     struct pash_ctx *context = pash_checked_ctx(ctx);
-    PASH_DIAG(pash_diag_context(context));
+    PASH_ANNOUNCE(context, context);
     /* What was held back leaves now, but nothing is awaited. */
     if (atomic_exchange(&context->op_flags, 0) && pash_job.transport)
         (void)pash_job.transport->progress(true);

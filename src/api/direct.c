@@ -8,7 +8,7 @@ struct pash_direct pash_direct;
 static unsigned open_pes(void)
 {
     const bool is_open = pash_job.initialized && pash_may_touch(false) &&
-                         !pash_diag_on &&               /* the tools listen to the general way */
+                         !pash_calls_are_heard() &&     /* the tools listen to the general way */
                          !pash_has_staged_segments() && /* a local buffer may be on a GPU */
                          pash_segments[PASH_SEGMENT_STATIC].size >= PASH_DIRECT_LEAST_SEGMENT;
     return is_open ? (unsigned)pash_job.npes : 0;

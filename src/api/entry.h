@@ -9,7 +9,7 @@
 
 #include "api/type_tables.h"
 #include "core/job/job.h"
-#include "diag/diag.h"
+#include "diag/events.h"
 #include "util/error.h"
 #include "util/thread.h"
 
@@ -43,25 +43,23 @@
 
 _Noreturn void pash_fail_uninitialized(void) __attribute__((cold));
 
-PASH_INLINE bool pash_scope_open(void)
+PASH_INLINE struct pash_caller *pash_scope_open(void)
 {
     if (PASH_UNLIKELY(!atomic_load_explicit(&pash_job.initialized, memory_order_relaxed)))
         pash_fail_uninitialized();
-    if (PASH_LIKELY(!pash_diag_on))
-        return false;
-    pash_diag_enter();
-    return true;
+    return pash_calls_are_heard() ? pash_announce_enter() : NULL;
 }
 
-PASH_INLINE void pash_scope_close(const bool *watched)
+PASH_INLINE void pash_scope_close(struct pash_caller *const *caller)
 {
-    if (PASH_UNLIKELY(*watched))
-        pash_diag_leave();
+    if (PASH_UNLIKELY(*caller))
+        pash_announce_leave(*caller);
 }
 
-/* Until the end of the block: insists on shmem_init, and has the call checked and profiled. */
-#define PASH_SCOPE() \
-    const bool pash_scope __attribute__((cleanup(pash_scope_close), unused)) = pash_scope_open()
+/* Insists on shmem_init, and announces that the routine is entered, and left with the block. */
+#define PASH_SCOPE()                                                                          \
+    struct pash_caller *const pash_scope __attribute__((cleanup(pash_scope_close), unused)) = \
+        pash_scope_open()
 
 /* A cancellation point, as a routine that may have used the network ends. */
 PASH_INLINE void pash_allow_cancel(void)

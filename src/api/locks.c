@@ -9,7 +9,7 @@ static struct pash_address checked_slowly(volatile long *lock)
 {
     const struct pash_address address = pash_checked_word("lock", lock, sizeof *lock);
     pash_check_segment_on(address, pash_lock_home(address));
-    PASH_DIAG(pash_diag_range("lock", lock, sizeof *lock));
+    PASH_ANNOUNCE(memory, "lock", lock, sizeof *lock);
     return address;
 }
 
@@ -31,6 +31,7 @@ PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
                    "re-entrant, so clear it first",
                    (void *)lock);
     pash_thread.locks_held++;
+    PASH_ANNOUNCE(acquire, lock);
 }
 
 PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
@@ -38,6 +39,7 @@ PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
     PASH_ENTER();
     if (pash_lock_try(checked_lock(lock), lock)) {
         pash_thread.locks_held++;
+        PASH_ANNOUNCE(acquire, lock);
         return 0;
     }
     pash_poll();
@@ -48,6 +50,7 @@ PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
 PASH_ROUTINE(void, shmem_clear_lock, (volatile long *lock))
 {
     PASH_ENTER();
+    PASH_ANNOUNCE(release, lock);
     if (!pash_lock_clear(checked_lock(lock), lock))
         pash_fatal("this PE does not hold the lock %p; only the PE that set a lock may clear it",
                    (void *)lock);

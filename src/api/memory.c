@@ -64,7 +64,7 @@ static bool place(const struct request *request, size_t *offset)
         pash_extents_alloc(pash_heap_lock(), request->size, request->alignment, offset);
     pash_heap_unlock();
     if (placed)
-        PASH_DIAG(pash_diag_object(PASH_BLOCK, *offset));
+        PASH_ANNOUNCE(allocation, PASH_BLOCK, *offset);
     else if (request->alignment <= PASH_HEAP_ALIGNMENT)
         pash_heap_explain_full(request->size);
     return placed;
@@ -72,7 +72,7 @@ static bool place(const struct request *request, size_t *offset)
 
 static void release(size_t offset)
 {
-    PASH_DIAG(pash_diag_object(PASH_FREED_BLOCK, offset));
+    PASH_ANNOUNCE(allocation, PASH_FREED_BLOCK, offset);
     (void)pash_extents_free(pash_heap_lock(), offset);
     pash_heap_unlock();
 }

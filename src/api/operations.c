@@ -1,16 +1,37 @@
 /* Checks the user's puts, gets, atomics and signals, and posts them. */
 #include "api/arguments.h"
-#include "api/direct.h"
 #include "api/untyped.h"
 #include "core/ops/route.h"
-#include "diag/quick.h"
-#include "util/settings.h"
 
-static void submit(struct pash_ctx *ctx, struct pash_op *op, bool blocking)
+/* Under a tool every operation comes this way, so a call that is plainly valid is told inline, and
+ * only the others are taken to the checks of arguments.h. */
+PASH_INLINE struct pash_ctx *aim(struct pash_op *op, shmem_ctx_t handle, int pe)
+{
+    struct pash_ctx *ctx = pash_handles_find(&pash_contexts.table, (uintptr_t)handle);
+    if (PASH_UNLIKELY(!ctx))
+        ctx = pash_checked_ctx(handle);
+    op->pe = PASH_LIKELY(pe >= 0 && pe < ctx->pes.size) ? pash_pe_set_at(&ctx->pes, pe)
+                                                        : pash_checked_pe(ctx, pe);
+    return ctx;
+}
+
+/* Sets the remote end if it is in the heap or the static data that every PE has. */
+PASH_INLINE bool is_plain(struct pash_op *op, const void *address, size_t span)
+{
+    for (uint64_t id = PASH_SEGMENT_HEAP; id <= PASH_SEGMENT_STATIC; id++) {
+        size_t offset = 0;
+        if (pash_segment_holds(&pash_segments[id], address, span, &offset)) {
+            op->remote = (struct pash_address){id, offset};
+            return pash_job.one_image;
+        }
+    }
+    return false;
+}
+
+PASH_INLINE void submit(struct pash_ctx *ctx, struct pash_op *op, bool blocking)
 {
     op->flags |= atomic_load_explicit(&ctx->op_flags, memory_order_relaxed);
-    pash_check_segment_on(op->remote, op->pe);
-    PASH_DIAG(pash_diag_operation(ctx, op, blocking ? PASH_BLOCKS : PASH_UNTIL_QUIET));
+    PASH_ANNOUNCE(operation, ctx, op, blocking ? PASH_UNTIL_RETURN : PASH_UNTIL_QUIET);
     if (blocking)
         pash_post_and_wait(ctx, op);
     else
@@ -19,86 +40,26 @@ static void submit(struct pash_ctx *ctx, struct pash_op *op, bool blocking)
 }
 
 /* Sets the two ends of a put or get, the remote one reaching over `span` bytes. */
-static void set_ends(struct pash_op *op, void *dest, const void *source, size_t span)
+PASH_INLINE void set_ends(struct pash_op *op, void *dest, const void *source, size_t span)
 {
-    if (op->kind == PASH_OP_PUT) {
-        op->remote = pash_checked_remote("dest", dest, span, true);
-        op->local = (void *)source;
-    } else {
-        op->remote = pash_checked_remote("source", source, span, false);
-        op->local = dest;
-    }
-    pash_check_buffer(op->kind == PASH_OP_PUT ? "source" : "dest", op->local, op->bytes);
-}
+    const bool is_put = op->kind == PASH_OP_PUT;
+    const void *remote = is_put ? dest : source;
 
-/* NOLINTNEXTLINE(misc-redundant-expression): they are equal at present */
-_Static_assert(PASH_QUICK_LEAST_SEGMENT >= PASH_DIRECT_LEAST_SEGMENT, "pash_direct_view needs it");
-
-/* Under the checks or the profile, this stands in for the inlined path. */
-struct quick_call {
-    void *view;                /* of the remote end */
-    struct pash_counts *timer; /* set if the call is being timed */
-};
-
-/* False, with nothing counted, if the call must take the long way. */
-PASH_INLINE bool quick_begin(struct quick_call *call, unsigned open_pes, shmem_ctx_t handle,
-                             const void *remote, const void *local, size_t bytes, int pe)
-{
-    struct pash_caller *caller = pash_own_caller;
-    if (PASH_UNLIKELY(!caller ||
-                      !pash_direct_view(open_pes, handle, remote, bytes, pe, &call->view)))
-        return false;
-    const struct pash_ctx *ctx = handle == SHMEM_CTX_DEFAULT
-                                     ? NULL
-                                     : pash_handles_find(&pash_contexts.table, (uintptr_t)handle);
-    if (pash_settings.check && !pash_quick_passes(caller, ctx, remote, local, bytes))
-        return false;
-
-    call->timer = NULL;
-    if (!pash_settings.profile)
-        return true;
-    if (PASH_UNLIKELY(!caller->counts))
-        return false;
-    const int target = ctx ? pash_pe_set_at(&ctx->pes, pe) : pe;
-    if (PASH_LIKELY(pash_quick_count(caller->counts, target, bytes)))
-        return true;
-    call->timer = caller->counts;
-    return pash_quick_time(caller->counts, target, bytes);
-}
-
-PASH_INLINE void quick_end(const struct quick_call *call)
-{
-    if (PASH_UNLIKELY(call->timer))
-        pash_counts_leave(call->timer);
-}
-
-static __attribute__((noinline)) bool quick_transfer(bool is_put, shmem_ctx_t handle, void *dest,
-                                                     const void *source, size_t bytes, int pe)
-{
-    struct quick_call call;
-    const void *local = is_put ? source : dest;
-    if (!local || bytes == 0 || bytes >= PASH_LONG_TRANSFER ||
-        !quick_begin(&call, pash_quick.rma_pes, handle, is_put ? dest : source, local, bytes, pe))
-        return false;
-    pash_copy(is_put ? call.view : dest, is_put ? source : call.view, bytes);
-    pash_after_get();
-    quick_end(&call);
-    return true;
+    op->local = is_put ? (void *)source : dest;
+    if (PASH_LIKELY(op->local && is_plain(op, remote, span)))
+        return;
+    op->remote = pash_checked_remote(is_put ? "dest" : "source", remote, span, is_put);
+    pash_check_buffer(is_put ? "source" : "dest", op->local, op->bytes);
+    pash_check_segment_on(op->remote, op->pe);
 }
 
 PASH_INLINE void transfer(enum pash_op_kind kind, bool blocking, shmem_ctx_t handle, void *dest,
                           const void *source, size_t count, size_t size, int pe)
 {
-    /* The checks keep a record of each non-blocking put. */
-    if (PASH_UNLIKELY(pash_diag_on) && count < PASH_LONG_TRANSFER &&
-        (blocking || kind == PASH_OP_GET || !pash_settings.check) &&
-        quick_transfer(kind == PASH_OP_PUT, handle, dest, source, count * size, pe))
-        return;
     PASH_SCOPE();
-    struct pash_ctx *ctx = pash_checked_ctx(handle);
-    struct pash_op op = {.kind = (uint8_t)kind,
-                         .pe = pash_checked_pe(ctx, pe),
-                         .bytes = pash_checked_bytes(count, size)};
+    struct pash_op op = {.kind = (uint8_t)kind};
+    struct pash_ctx *ctx = aim(&op, handle, pe);
+    op.bytes = pash_checked_bytes(count, size);
     if (op.bytes == 0)
         return;
     set_ends(&op, dest, source, op.bytes);
@@ -134,8 +95,8 @@ void pash_api_strided(enum pash_op_kind kind, shmem_ctx_t handle, void *dest, co
                       int pe)
 {
     PASH_SCOPE();
-    struct pash_ctx *ctx = pash_checked_ctx(handle);
-    struct pash_op op = {.kind = (uint8_t)kind, .pe = pash_checked_pe(ctx, pe)};
+    struct pash_op op = {.kind = (uint8_t)kind};
+    struct pash_ctx *ctx = aim(&op, handle, pe);
     if (block == 0 || blocks == 0)
         return;
 
@@ -178,92 +139,44 @@ void pash_api_put_signal(bool blocking, shmem_ctx_t handle, void *dest, const vo
     submit(ctx, &op, blocking);
 }
 
-static __attribute__((noinline)) bool quick_atomic(shmem_ctx_t handle, const void *dest,
-                                                   size_t size, int pe, enum pash_amo amo,
-                                                   uint64_t operand, uint64_t compare, void *fetch)
+static void set_word(struct pash_op *op, const void *word)
 {
-    struct quick_call call;
-    if ((uintptr_t)dest & (size - 1) ||
-        !quick_begin(&call, pash_quick.atomic_pes, handle, dest, fetch, size, pe))
-        return false;
-    pash_apply_amo(call.view, size, amo, operand, compare, fetch);
-    quick_end(&call);
-    return true;
+    if (op->amo == PASH_AMO_READ) {
+        op->remote = pash_checked_symmetric("source", word, op->bytes);
+        pash_check_aligned("source", word, op->bytes);
+    } else {
+        op->remote = pash_checked_word("dest", word, op->bytes);
+    }
+    pash_check_segment_on(op->remote, op->pe);
 }
 
-void pash_api_atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe, enum pash_amo amo,
-                     uint64_t operand, uint64_t compare, enum pash_fetching fetching, void *fetch)
+PASH_INLINE void atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe,
+                        enum pash_amo amo, uint64_t operand, uint64_t compare,
+                        enum pash_fetching fetching, void *fetch)
 {
-    if (PASH_UNLIKELY(pash_diag_on) && (fetch || fetching == PASH_NO_FETCH) &&
-        quick_atomic(handle, dest, size, pe, amo, operand, compare, fetch))
-        return;
     PASH_SCOPE();
-    struct pash_ctx *ctx = pash_checked_ctx(handle);
     struct pash_op op = {.kind = PASH_OP_ATOMIC,
                          .amo = (uint8_t)amo,
-                         .pe = pash_checked_pe(ctx, pe),
                          .local = fetch,
                          .bytes = size,
                          .operand = operand,
                          .compare = compare};
-    if (amo == PASH_AMO_READ) {
-        op.remote = pash_checked_symmetric("source", dest, size);
-        pash_check_aligned("source", dest, size);
-    } else {
-        op.remote = pash_checked_word("dest", dest, size);
-    }
+    struct pash_ctx *ctx = aim(&op, handle, pe);
+    if (PASH_UNLIKELY((uintptr_t)dest & (size - 1) || !is_plain(&op, dest, size)))
+        set_word(&op, dest);
     if (fetching == PASH_FETCH_NBI)
         pash_check_buffer("fetch", fetch, size);
     submit(ctx, &op, fetching == PASH_FETCH_BLOCKING);
 }
 
-static __attribute__((noinline)) void update(const void *dest, uint64_t operand, int pe,
-                                             shmem_ctx_t handle, size_t size, enum pash_amo amo)
+void pash_api_atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe, enum pash_amo amo,
+                     uint64_t operand, uint64_t compare, enum pash_fetching fetching, void *fetch)
 {
-    pash_api_atomic(handle, dest, size, pe, amo, operand, 0, PASH_NO_FETCH, NULL);
-}
-
-static __attribute__((noinline)) void warm_and_update(const void *dest, uint64_t operand, int pe,
-                                                      size_t size, enum pash_amo amo)
-{
-    pash_quick_warm(pe, size);
-    update(dest, operand, pe, SHMEM_CTX_DEFAULT, size, amo);
-}
-
-/* Every call here is a tail call, so that the profile's path needs no stack frame. */
-PASH_INLINE void tally_and_update(const void *dest, uint64_t operand, int pe, size_t size,
-                                  enum pash_amo amo)
-{
-    void *view = NULL;
-    if ((uintptr_t)dest % size ||
-        !pash_direct_view(pash_quick.tally_pes, SHMEM_CTX_DEFAULT, dest, size, pe, &view))
-        update(dest, operand, pe, SHMEM_CTX_DEFAULT, size, amo);
-    else if (PASH_UNLIKELY(!pash_quick_tally(pe)))
-        warm_and_update(dest, operand, pe, size, amo);
-    else if (PASH_LIKELY(amo == PASH_AMO_ADD))
-        pash_apply_amo(view, size, PASH_AMO_ADD, operand, 0, NULL);
-    else
-        pash_apply_amo(view, size, amo, operand, 0, NULL);
-}
-
-static __attribute__((noinline)) void tally_and_update32(const void *dest, uint64_t operand, int pe,
-                                                         enum pash_amo amo)
-{
-    tally_and_update(dest, operand, pe, sizeof(uint32_t), amo);
+    atomic(handle, dest, size, pe, amo, operand, compare, fetching, fetch);
 }
 
 void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t handle, size_t size,
                      enum pash_amo amo)
 {
-    if ((unsigned)pe >= pash_quick.tally_pes || handle != SHMEM_CTX_DEFAULT)
-        update(dest, operand, pe, handle, size, amo);
-    else if (size == sizeof(uint64_t))
-        tally_and_update(dest, operand, pe, sizeof(uint64_t), amo);
-    else
-        tally_and_update32(dest, operand, pe, amo);
-}
-
-void pash_api_add64(const void *dest, uint64_t operand, int pe)
-{
-    tally_and_update(dest, operand, pe, sizeof operand, PASH_AMO_ADD);
+    atomic(handle, dest, size, pe, amo, operand, 0, PASH_NO_FETCH, NULL);
 }

@@ -6,15 +6,18 @@
 static struct pash_ctx *usable_ctx(shmem_ctx_t handle)
 {
     struct pash_ctx *ctx = pash_checked_ctx(handle);
-    PASH_DIAG(pash_diag_context(ctx));
+    PASH_ANNOUNCE(context, ctx);
     return ctx;
 }
 
 static void fence(shmem_ctx_t handle)
 {
     PASH_SCOPE();
-    if (handle != SHMEM_CTX_INVALID)
-        pash_fence(usable_ctx(handle));
+    if (handle == SHMEM_CTX_INVALID)
+        return;
+    struct pash_ctx *ctx = pash_checked_ctx(handle);
+    PASH_ANNOUNCE(fence, ctx);
+    pash_fence(ctx);
 }
 
 static void quiet(shmem_ctx_t handle)

@@ -13,6 +13,8 @@
 #include "core/ops/route.h"
 #include "core/progress/last_thread.h"
 #include "core/progress/polling.h"
+#include "diag/headroom.h"
+#include "diag/tools.h"
 #include "ext/entry/finalize.h"
 #include "ext/segments.h"
 #include "pmi/pmi.h"
@@ -99,13 +101,14 @@ static void start_once(void)
 {
     pash_settings_load();
     pash_helper_threads_begin();
-    pash_diag_prepare();
+    pash_headroom_check();
+    pash_tools_choose();
     pash_core_dump_start();
     pash_extension_segments_start();
     pash_start((uintptr_t)SHMEM_TEAM_WORLD);
     pash_global_exit_start(close_library);
     pash_teams_start();
-    pash_diag_start();
+    pash_announce_start();
     pash_helper_threads_end();
     starter = getpid();
     if (on_exit(note_exit_status, NULL) != 0 ||
@@ -131,7 +134,7 @@ static void initialize(void)
     }
     set_initialized(true);
     pash_team_sync(pash_team_world());
-    pash_diag_resume();
+    PASH_ANNOUNCE(init);
     pash_pmi_set_active(true);
 }
 
@@ -141,7 +144,7 @@ static void finalize_last(bool exiting)
     pash_teams_drain();
     pash_extensions_disconnect(exiting);
     pash_leave(exiting);
-    pash_diag_finish();
+    PASH_ANNOUNCE(finalize);
     pash_extensions_clear(exiting);
     if (pash_settings.stats) {
         pash_traffic_report();

@@ -117,7 +117,7 @@ static int split(struct pash_team *parent, const struct pash_subset *subsets,
         if (teams[i])
             teams[i]->num_contexts = contexts[i];
         *wanted[i].handle = handle_of(teams[i]);
-        PASH_DIAG(pash_diag_object(PASH_TEAM, (uintptr_t)*wanted[i].handle));
+        PASH_ANNOUNCE(allocation, PASH_TEAM, (uintptr_t)*wanted[i].handle);
     }
     return 0;
 }

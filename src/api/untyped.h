@@ -33,9 +33,6 @@ void pash_api_atomic(shmem_ctx_t handle, const void *dest, size_t size, int pe, 
 void pash_api_update(const void *dest, uint64_t operand, int pe, shmem_ctx_t handle, size_t size,
                      enum pash_amo amo);
 
-/* The commonest of those, for which the profile has a shorter way still. */
-void pash_api_add64(const void *dest, uint64_t operand, int pe);
-
 /* A value of 4 or 8 bytes, as an atomic's operand. */
 PASH_INLINE uint64_t pash_bits_of(const void *value, size_t size)
 {

@@ -48,7 +48,10 @@ static bool is_included(const struct pash_watch *watch, size_t index)
 
 static bool is_ready(const struct pash_watch *watch, size_t index)
 {
-    return is_included(watch, index) && satisfies(watch, index, load(watch, watch->ivars, index));
+    if (!is_included(watch, index) || !satisfies(watch, index, load(watch, watch->ivars, index)))
+        return false;
+    PASH_ANNOUNCE(acquire, (const volatile char *)watch->ivars + index * watch->size);
+    return true;
 }
 
 static bool is_empty(const struct pash_watch *watch)
@@ -70,7 +73,7 @@ static void check(const char *what, const struct pash_watch *watch)
     pash_check_watchable(what, watch->ivars, bytes);
     pash_check_aligned(what, watch->ivars, watch->size);
     pash_check_buffer("cmp_values", watch->values, bytes);
-    PASH_DIAG(pash_diag_range(what, watch->ivars, bytes));
+    PASH_ANNOUNCE(memory, what, watch->ivars, bytes);
 }
 
 static void print_word(const struct pash_watch *watch, uint64_t word, char text[WORD_TEXT_SIZE])
@@ -124,6 +127,7 @@ bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t 
         if (!keep_looking(watch, &waiter, blocking))
             return false;
     pash_wait_end(&waiter);
+    PASH_ANNOUNCE(acquire, watch->ivars);
     return true;
 }
 
@@ -212,10 +216,11 @@ PASH_ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
     PASH_ENTER();
     pash_check_watchable("sig_addr", sig_addr, sizeof *sig_addr);
     pash_check_aligned("sig_addr", sig_addr, sizeof *sig_addr);
-    PASH_DIAG(pash_diag_range("sig_addr", sig_addr, sizeof *sig_addr));
+    PASH_ANNOUNCE(memory, "sig_addr", sig_addr, sizeof *sig_addr);
     /* Programs poll with this, so an unchanged value counts as a failed test. */
     static PASH_THREAD_LOCAL uint64_t last_seen;
     const uint64_t seen = load(&(struct pash_watch){.size = sizeof seen}, sig_addr, 0);
+    PASH_ANNOUNCE(acquire, sig_addr);
     if (seen == last_seen)
         pash_poll();
     last_seen = seen;

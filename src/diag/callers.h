@@ -32,26 +32,12 @@ struct pash_caller {
     /* The thread's own. */
     unsigned depth; /* of nested routines */
     uint64_t calls;
-    const struct pash_group *group; /* of its current collective, under the checks */
-    struct pash_psync *psync;       /* likewise */
-    struct pash_counts *counts;
-
-    /* Blocks and variables that it has used of late; see bounds.h. */
-    uint64_t bounds_epoch;
-    size_t next_bounds;
-    struct {
-        uintptr_t start;
-        size_t size;
-    } bounds[4];
+    const struct pash_group *group; /* of its current collective, while deadlocks are looked for */
+    struct pash_counts *counts;     /* the profile's, which outlast the thread */
 };
 
-extern PASH_HIDDEN PASH_THREAD_LOCAL struct pash_caller *pash_own_caller;
-struct pash_caller *pash_caller_enrol(void);
-
-static inline struct pash_caller *pash_caller(void)
-{
-    return PASH_LIKELY(pash_own_caller) ? pash_own_caller : pash_caller_enrol();
-}
+/* This thread's. */
+struct pash_caller *pash_caller(void);
 
 void pash_callers_start(void);
 

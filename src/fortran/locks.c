@@ -120,6 +120,7 @@ static void set_lock(const int *lock)
     }
     pash_wait_end(&waiter);
     remember(lock, ticket);
+    PASH_ANNOUNCE(acquire, lock);
 }
 
 static bool try_lock(const int *lock)
@@ -134,6 +135,7 @@ static bool try_lock(const int *lock)
         return false;
     }
     remember(lock, (uint16_t)seen);
+    PASH_ANNOUNCE(acquire, lock);
     return true;
 }
 
@@ -143,6 +145,7 @@ static void clear_lock(const int *lock)
     const struct pash_address word = checked_lock(lock);
     const uint16_t ticket = forget(lock);
 
+    PASH_ANNOUNCE(release, lock);
     pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
     /* When the low half wraps, take back its carry into the high one. */
     (void)fetch(word, PASH_AMO_ADD, ticket == UINT16_MAX ? 1 - ONE_TICKET : 1, 0);

@@ -58,9 +58,20 @@ static void free_twice(void)
     shmem_barrier_all();
 }
 
+/* Too large for malloc's caches, so it finds the mistake under the lock of its arena. */
+static __attribute__((noinline)) void free_privately_twice(void)
+{
+    void (*volatile release)(void *) = free;
+    void *block = malloc(8192);
+    release(block);
+    release(block); /* at: free */
+    counter++;
+}
+
 ACCIDENT(killed, raise(SIGKILL))
 ACCIDENT(segfault, store_nowhere()) /* at: segfault */
 ACCIDENT(aborts, abort())           /* at: abort */
+ACCIDENT(aborts_in_malloc, free_privately_twice())
 ACCIDENT(overflows_stack, counter = recurse(&counter))
 ACCIDENT(thread_crashes, join_thread(start_thread(crash_in_thread, NULL)))
 ACCIDENT(crashes_in_library, shmem_putmem(&counter, (void *)8, sizeof counter, CULPRIT))
@@ -350,6 +361,7 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {SCENARIO(killed),
                                                 SCENARIO(segfault),
                                                 SCENARIO(aborts),
+                                                SCENARIO(aborts_in_malloc),
                                                 SCENARIO(overflows_stack),
                                                 SCENARIO(thread_crashes),
                                                 SCENARIO(crashes_in_library),

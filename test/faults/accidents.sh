@@ -14,7 +14,6 @@ ends() {
 
 crashes() {
     ! sanitized || skip "a sanitizer handles crashes itself"
-    need addr2line
     ends "$@"
 }
 
@@ -34,6 +33,8 @@ everywhere "a crash" crashes segfault 139 '@ was killed by .*SIGSEGV' \
     '@: note: crashed with SIGSEGV .* at address 0, in or after shmem_my_pe' \
     "@: note: +#0 store_nowhere $(at accidents.c store)$" "#1 do_segfault $(at accidents.c segfault)$"
 variant "an abort" crashes aborts 134 '@: note: crashed with SIGABRT' "do_aborts $(at accidents.c abort)$"
+variant "an abort while malloc holds its lock" crashes aborts_in_malloc 134 \
+    "free_privately_twice $(at accidents.c free)$"
 variant "a stack overflow" crashes overflows_stack 139 '@: note: +#1 recurse at accidents'
 variant "a crash in a thread" crashes thread_crashes 139 '@: note: +#1 crash_in_thread at accidents'
 variant "a crash in the library" crashes crashes_in_library 139 'at address 0x8, in or after shmem_putmem'
@@ -41,7 +42,8 @@ variant "a handler that chains to ours" crashes chains_handler 139 "program's ha
 
 bare_crash() {
     ! sanitized || skip "a sanitizer handles crashes itself"
-    launch -n "$pes" PATH=/nonexistent accidents.c segfault
+    hide_libdw
+    launch -n "$pes" "LD_LIBRARY_PATH=$WORK" accidents.c segfault
     expect_status 139
     expect_stderr "$(culprit): note: +#0 \\? at accidents\\+0x[0-9a-f]+$"
     launch -n "$pes" SHMEM_BACKTRACE=0 accidents.c segfault
@@ -49,7 +51,7 @@ bare_crash() {
     reject_stderr 'crashed|#0'
     expect_clean
 }
-pes=$one_host check "a crash with no addr2line, or no backtrace wanted" bare_crash
+pes=$one_host check "a crash with no libdw, or no backtrace wanted" bare_crash
 
 quietly_passes() {
     passes -n "$pes" accidents.c "$@"

@@ -34,6 +34,9 @@ at() {
     echo "at ${1/./\\.}:${line%%:*}"
 }
 
+# For a job with LD_LIBRARY_PATH=$WORK.
+hide_libdw() { echo 'int not_libdw;' | cc -shared -fPIC -x c - -o libdw.so.1; }
+
 await() {
     local try
     for ((try = 0; try < 2400; try++)); do

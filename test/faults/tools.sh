@@ -5,7 +5,6 @@ here() { at mistakes.c "$1"; }
 
 # finds "SCENARIO [NUMBER]" REGEX: one error, with a remedy. @ stands for the culprit.
 finds() {
-    need addr2line
     # shellcheck disable=SC2086 # the scenario may have a number
     launch -n "$pes" --check mistakes.c $1
     expect_status 1
@@ -105,27 +104,38 @@ positions() {
     expect_stderr "shmem_long_put $1: error: .* past the end of its block"
 }
 
-with_libdw_alone() {
-    grep -qa libdw.so "$PREFIX/lib/libpashmina.so" || skip "the library was built without libdw"
-    positions "$(here past_block)" -g PATH=/nonexistent
+without_libdw() {
+    hide_libdw
+    positions 'at mistakes\+0x[0-9a-f]+' -g "LD_LIBRARY_PATH=$WORK"
+    expect_stderr 'note: libdw.so.1 cannot be loaded, so variables are not checked'
 }
 
-with_addr2line_alone() {
-    need addr2line
-    echo 'int not_libdw;' | cc -shared -fPIC -x c - -o libdw.so.1
-    positions "$(here past_block)" -no-pie "LD_LIBRARY_PATH=$WORK"
+from_clang() {
+    need clang
+    ! sanitized || skip "the sanitizer's library is gcc's"
+    clang -g -pthread -I"$PREFIX/include" -I"$TOP/test" -c "$SUITE/mistakes.c"
+    "$PREFIX/bin/oshcc" -pthread mistakes.o -o mistakes
+    launch -n 3 --check "$WORK/mistakes" past_block
+    expect_status 1
+    expect_stderr "shmem_long_put $(here past_block): error: "
 }
+
 from_a_separate_file() {
-    need addr2line objcopy
+    need objcopy
     objcopy --only-keep-debug "$(compile mistakes.c -g)" mistakes.debug
     objcopy --strip-debug --add-gnu-debuglink=mistakes.debug "$(compile mistakes.c -g)" mistakes
     launch -n 3 SHMEM_CHECK=1 "$WORK/mistakes" past_block
     expect_status 1
     expect_stderr "shmem_long_put $(here past_block): error: "
+    echo 'of another build' >>mistakes.debug
+    launch -n 3 SHMEM_CHECK=1 "$WORK/mistakes" past_block
+    expect_stderr 'shmem_long_put at mistakes\+0x[0-9a-f]+: error: '
 }
 check "check: lines from a separate debug file" from_a_separate_file
-check "check: lines from libdw" with_libdw_alone
-check "check: lines from addr2line" with_addr2line_alone
+check "check: lines from libdw" positions "$(here past_block)" -g PATH=/nonexistent
+check "check: lines in a program at a fixed address" positions "$(here past_block)" -no-pie
+check "check: lines from clang" from_clang
+check "check: offsets with no libdw" without_libdw
 check "check: offsets in a stripped program" positions 'at mistakes\+0x[0-9a-f]+' -s
 
 some_pes_only() {
@@ -223,7 +233,7 @@ everywhere "a report on demand" report_on_demand
 # profile JSON HTML LAUNCH-ARGS...
 profile() {
     local hosts=${pes//[0-9]/}+
-    need python3 addr2line
+    need python3
     seq 100000 >"$1" # a longer file of an earlier run
     passes -n "$pes" "${@:3}"
     python3 "$SUITE/profile.py" "$1" "$2" $((pes)) ${#hosts}

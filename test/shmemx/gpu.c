@@ -169,6 +169,29 @@ static void elements_and_strides(void)
     OK(shmemx_space_destroy(space));
 }
 
+/* Small, and to memory that neighbours map: the CPU must not copy it, whatever tool is on. */
+static void between_device_and_heap(void)
+{
+    enum { BYTES = 64 };
+    shmemx_space_h space = make_space(SHMEMX_SPACE_CUDA, MIB);
+    void *local = shmemx_space_malloc(space, BYTES);
+    unsigned char *remote = shmem_malloc(BYTES);
+
+    /* The tools treat a call that they have seen before differently. */
+    for (int salt = 0; salt < 100; salt++) {
+        store_pattern(local, BYTES, me + salt);
+        shmem_putmem(remote, local, BYTES, next);
+        shmem_barrier_all();
+        CHECK(has_pattern(remote, BYTES, previous + salt));
+        store_pattern(local, BYTES, -1);
+        shmem_getmem(local, remote, BYTES, next);
+        CHECK(holds_pattern(local, BYTES, me + salt));
+        shmem_barrier_all();
+    }
+    shmem_free(remote);
+    OK(shmemx_space_destroy(space));
+}
+
 static void slices_with_device_buffers(void)
 {
     static shmemx_slice_t slice;
@@ -364,6 +387,7 @@ int main(int argc, char **argv)
         CASE(start_driver),
         CASE(every_pair_of_memories),
         CASE(elements_and_strides),
+        CASE(between_device_and_heap),
         CASE(slices_with_device_buffers),
         CASE(managed_takes_everything),
         CASE(threads),

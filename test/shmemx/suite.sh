@@ -151,6 +151,10 @@ for version in 1 2; do
     check "a driver with only prefetch version $version" \
         with_fake_cuda $version quietly_passes -n 2 gpu.c start_driver prefetch
 done
+for tool in --check --profile; do
+    check "a put from GPU memory under $tool" \
+        with_fake_cuda 2 passes -n 2 $tool gpu.c start_driver between_device_and_heap
+done
 check "a driver with no GPU" on_fake_gpu -n 2 FAKE_CUDA=no-gpu gpu.c no_device
 check "a GPU that cannot share managed memory" \
     on_fake_gpu -n 2 FAKE_CUDA=no-concurrent-access gpu.c no_concurrent_access

@@ -1,4 +1,4 @@
-#include "diag/json.h"
+#include "diag/profile/json.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

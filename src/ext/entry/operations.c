@@ -50,7 +50,7 @@ static int start(struct pash_ctx *ctx, struct pash_op *op, const void *symmetric
     for (int i = 0; i < count; i++) {
         struct pash_op part = *op;
         part.pe = pash_pe_set_at(&ctx->pes, (first + i) % ctx->pes.size);
-        PASH_DIAG(pash_diag_operation(ctx, &part, req ? PASH_UNTIL_REQUEST : PASH_UNTIL_QUIET));
+        PASH_ANNOUNCE(operation, ctx, &part, req ? PASH_UNTIL_REQUEST : PASH_UNTIL_QUIET);
         pash_post(ctx, &part);
     }
     pash_allow_cancel();

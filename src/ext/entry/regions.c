@@ -153,12 +153,12 @@ static int start(shmem_ctx_t handle, struct pash_op *op, const shmemx_slice_t *s
                  atomic_load_explicit(&ctx->op_flags, memory_order_relaxed);
     op->completion = &request->completion;
     if (op->bytes > 0) {
-        PASH_DIAG(pash_diag_operation(ctx, op, req ? PASH_UNTIL_REQUEST : PASH_UNTIL_QUIET));
+        PASH_ANNOUNCE(operation, ctx, op, req ? PASH_UNTIL_REQUEST : PASH_UNTIL_QUIET);
         pash_post(ctx, op);
     }
     /* On a host, a failure is known at once. */
     if (pash_completion_done(&request->completion) && request->completion.error) {
-        PASH_DIAG(pash_diag_request_done(&request->completion));
+        PASH_ANNOUNCE(request_done, &request->completion);
         return pash_result_of(pash_request_finish(request));
     }
     if (req)

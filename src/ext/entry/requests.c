@@ -29,7 +29,7 @@ static void publish_stores(void)
 
 static int finish(shmemx_req_h *req, struct pash_request *request)
 {
-    PASH_DIAG(pash_diag_request_done(&request->completion));
+    PASH_ANNOUNCE(request_done, &request->completion);
     const int error = pash_request_finish(request);
     *req = SHMEMX_REQ_INVALID;
     return pash_result_of(error);

@@ -1,0 +1,170 @@
+#include "diag/profile/counts.h"
+
+#include "core/job/job.h"
+#include "core/progress/wait.h"
+#include "util/clock.h"
+#include "util/error.h"
+#include "util/hash.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_SITES = 64, ALWAYS_TIMED = 16, LONGEST_GAP = 1024 };
+/* Timing one call in this much of a site's time costs about 1%. */
+#define SAMPLE_PERIOD (8 * PASH_MICROSECOND)
+/* A longer sample was probably interrupted, and says little of the calls that were skipped. */
+#define LONGEST_TYPICAL (2 * PASH_MICROSECOND)
+/* A transfer from this size up is always timed. */
+#define LONG_TRANSFER (4 * PASH_KIB)
+
+static uint64_t clock_cost; /* set with the listeners */
+
+/* The entry of a call, or the unused one where it belongs. */
+static struct pash_site_counts *probe(const struct pash_counts *counts, const void *site,
+                                      const char *routine)
+{
+    for (size_t index = (uintptr_t)site / 4;; index++) {
+        struct pash_site_counts *entry = &counts->sites[index & counts->mask];
+        if (PASH_LIKELY(entry->site == site && entry->routine == routine) || !entry->routine)
+            return entry;
+    }
+}
+
+static void resize(struct pash_counts *counts, size_t capacity)
+{
+    struct pash_site_counts *old = counts->sites;
+    const size_t old_capacity = old ? counts->mask + 1 : 0;
+
+    counts->sites = aligned_alloc(PASH_CACHE_LINE, capacity * sizeof *old);
+    if (!counts->sites)
+        pash_fatal_errno("allocate private memory for the profile", ENOMEM);
+    memset(counts->sites, 0, capacity * sizeof *old);
+    counts->mask = capacity - 1;
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].routine)
+            *probe(counts, old[i].site, old[i].routine) = old[i];
+    free(old);
+}
+
+static struct pash_counts *counts_of(struct pash_caller *caller)
+{
+    if (PASH_UNLIKELY(!caller->counts)) {
+        caller->counts = pash_calloc(1, sizeof(struct pash_counts) +
+                                            (size_t)pash_job.npes * sizeof *caller->counts->to);
+        resize(caller->counts, FIRST_SITES);
+    }
+    return caller->counts;
+}
+
+PASH_INLINE struct pash_site_counts *current_site(struct pash_counts *counts)
+{
+    struct pash_site_counts *site = probe(counts, pash_thread.site, pash_thread.routine);
+    if (PASH_LIKELY(site->routine))
+        return site;
+    if (2 * ++counts->used > counts->mask) {
+        resize(counts, 2 * (counts->mask + 1));
+        site = probe(counts, pash_thread.site, pash_thread.routine);
+    }
+    site->site = pash_thread.site;
+    site->routine = pash_thread.routine;
+    return site;
+}
+
+static __attribute__((noinline)) void
+sample(struct pash_counts *counts, struct pash_site_counts *site, uint64_t since, uint64_t waited)
+{
+    const uint64_t elapsed = pash_now() - since;
+    const uint64_t busy = elapsed > waited + clock_cost ? elapsed - waited - clock_cost : 1;
+    const uint64_t skipped = site->calls - site->last_timed - 1;
+    const uint64_t mean = site->busy / pash_max(site->last_timed, 1);
+
+    site->busy += busy + skipped * (busy < LONGEST_TYPICAL ? busy : pash_min(mean, busy));
+    site->last_timed = site->calls;
+    /* At random, so that no pattern of the program's keeps in step. */
+    const uint64_t gap =
+        pash_min(pash_min(2 * SAMPLE_PERIOD / busy, LONGEST_GAP), site->calls / ALWAYS_TIMED);
+    site->next_timed = site->calls + 1 + (gap ? pash_random(&counts->random_state) % gap : 0);
+}
+
+static void enter(struct pash_caller *caller)
+{
+    struct pash_counts *counts = counts_of(caller);
+    struct pash_site_counts *site = counts->current = current_site(counts);
+    counts->waited_before = pash_thread.time_waited;
+    counts->timed_since = ++site->calls >= site->next_timed ? pash_now() : 0;
+}
+
+static void leave(struct pash_caller *caller)
+{
+    struct pash_counts *counts = caller->counts;
+    const uint64_t waited = pash_thread.time_waited - counts->waited_before;
+    counts->current->waited += waited;
+    counts->waited_before = pash_thread.time_waited;
+    if (counts->timed_since)
+        sample(counts, counts->current, counts->timed_since, waited);
+}
+
+static void add_bytes(struct pash_counts *counts, size_t bytes)
+{
+    counts->current->bytes += bytes;
+    if (bytes >= LONG_TRANSFER && !counts->timed_since)
+        counts->timed_since = pash_now();
+}
+
+static enum pash_pattern pattern_of(const struct pash_op *op, enum pash_until until)
+{
+    if (op->kind == PASH_OP_PUT || !op->local)
+        return PASH_PATTERN_WRITE;
+    if (until != PASH_UNTIL_RETURN)
+        return PASH_PATTERN_OTHER;
+    return op->kind == PASH_OP_GET ? PASH_PATTERN_BLOCKING_GET : PASH_PATTERN_BLOCKING_FETCH;
+}
+
+static void count_operation(const struct pash_ctx *ctx, const struct pash_op *op,
+                            enum pash_until until)
+{
+    struct pash_counts *counts = pash_caller()->counts;
+    const size_t bytes = op->flags & PASH_OP_STRIDED ? op->bytes * op->blocks : op->bytes;
+
+    (void)ctx;
+    counts->current->pattern = pattern_of(op, until);
+    counts->sizes[63 - __builtin_clzll(bytes | 1)]++;
+    counts->to[op->pe].operations++;
+    counts->to[op->pe].bytes += bytes;
+    add_bytes(counts, bytes);
+}
+
+static void count_buffers(const void *dest, size_t dest_span, const void *source,
+                          size_t source_span)
+{
+    (void)dest, (void)dest_span, (void)source;
+    add_bytes(pash_caller()->counts, source_span);
+}
+
+void pash_counts_listen(void)
+{
+    clock_cost = UINT64_MAX;
+    for (int i = 0; i < 100; i++) {
+        const uint64_t before = pash_now();
+        clock_cost = pash_min(clock_cost, pash_now() - before);
+    }
+    PASH_LISTEN(enter, enter);
+    PASH_LISTEN(leave, leave);
+    PASH_LISTEN(operation, count_operation);
+    PASH_LISTEN(buffers, count_buffers);
+}
+
+void pash_counts_skip_waiting(void)
+{
+    counts_of(pash_caller())->waited_before = pash_thread.time_waited;
+}
+
+void pash_counts_add_waiting(void)
+{
+    struct pash_counts *counts = counts_of(pash_caller());
+    struct pash_site_counts *site = current_site(counts);
+    site->calls++;
+    site->waited +=
+        pash_thread.time_waited - pash_min(counts->waited_before, pash_thread.time_waited);
+}

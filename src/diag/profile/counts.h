@@ -1,0 +1,58 @@
+/* One thread's part of the profile. Calls, bytes and waiting are exact. Reading the clock costs
+ * more than a short call, so of those only some are timed, and each stands for the ones skipped. */
+#ifndef PASH_DIAG_PROFILE_COUNTS_H
+#define PASH_DIAG_PROFILE_COUNTS_H
+
+#include "diag/events.h"
+
+/* What a call site does, as far as advice is concerned. */
+enum pash_pattern {
+    PASH_PATTERN_OTHER,
+    PASH_PATTERN_WRITE, /* a put, or an atomic that fetches nothing */
+    PASH_PATTERN_BLOCKING_GET,
+    PASH_PATTERN_BLOCKING_FETCH,
+};
+
+/* Class k holds the sizes from 2^k to 2^(k+1) - 1; class 0 also holds empty messages. */
+enum { PASH_SIZE_CLASSES = 64 };
+
+struct pash_site_counts {
+    _Alignas(PASH_CACHE_LINE) const void *site;
+    const char *routine; /* NULL in an unused entry */
+    uint64_t calls;
+    uint64_t bytes;
+    uint64_t next_timed; /* the number of the call */
+    uint64_t last_timed;
+    uint64_t busy; /* nanoseconds, but for waiting */
+    uint64_t waited;
+    enum pash_pattern pattern;
+};
+
+struct pash_traffic_counts {
+    uint64_t operations;
+    uint64_t bytes;
+};
+
+struct pash_counts {
+    struct pash_site_counts *sites; /* open addressing, at most half full */
+    size_t mask;
+    size_t used;
+    uint64_t random_state;
+
+    /* The routine in progress. */
+    struct pash_site_counts *current;
+    uint64_t timed_since; /* 0 if it is not being timed */
+    uint64_t waited_before;
+
+    uint64_t sizes[PASH_SIZE_CLASSES];
+    struct pash_traffic_counts to[]; /* by PE */
+};
+
+void pash_counts_listen(void);
+
+/* Init and finalize are neither entered nor left. The first one's waiting is dropped, and the
+ * other's counted. */
+void pash_counts_skip_waiting(void);
+void pash_counts_add_waiting(void);
+
+#endif

@@ -1,0 +1,160 @@
+#include "diag/profile/json.h"
+
+#include "core/job/directory.h"
+#include "core/job/job.h"
+#include "diag/profile/results.h"
+#include "util/clock.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* Raise it when a field goes or changes its meaning. */
+enum { FORMAT_VERSION = 1 };
+
+/* The length of the well-formed character of several bytes at `text`, or 0. */
+static size_t character_length(const unsigned char *text)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (*text < 0xc0 || *text >= 0xf8)
+        return 0;
+    const size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    uint32_t code = *text & (0x7fU >> length);
+
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    return code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length
+                                                                                         : 0;
+}
+
+void pash_json_string(FILE *out, const char *text)
+{
+    (void)fputc('"', out);
+    for (const unsigned char *at = (const void *)text; *at;) {
+        const size_t length = *at < 0x80 ? 1 : character_length(at);
+        if (length == 0)
+            (void)fputs("\\ufffd", out);
+        else if (*at < ' ' || strchr("\"\\<>&\177", *at))
+            (void)fprintf(out, "\\u%04x", *at);
+        else
+            (void)fwrite(at, 1, length, out);
+        at += length ? length : 1;
+    }
+    (void)fputc('"', out);
+}
+
+static void write_text(FILE *out, const char *name, const char *text)
+{
+    (void)fprintf(out, "\"%s\": ", name);
+    pash_json_string(out, text);
+    (void)fputs(", ", out);
+}
+
+/* Not with %f, whose decimal point follows the program's locale. */
+static void write_seconds(FILE *out, const char *name, uint64_t time)
+{
+    (void)fprintf(out, "\"%s\": %" PRIu64 ".%09" PRIu64 ", ", name, time / PASH_SECOND,
+                  time % PASH_SECOND);
+}
+
+static void end_with_totals(FILE *out, const struct pash_totals *totals)
+{
+    write_seconds(out, "seconds", totals->time);
+    write_seconds(out, "wait_seconds", totals->waited);
+    (void)fprintf(out, "\"calls\": %" PRIu64 ", \"bytes\": %" PRIu64 "}", totals->calls,
+                  totals->bytes);
+}
+
+static void start_item(FILE *out, size_t index)
+{
+    (void)fputs(index ? ",\n  " : "\n  ", out);
+}
+
+static void write_sites(FILE *out, const struct pash_profile_site *sites, size_t count,
+                        bool with_places)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct pash_source *source = &sites[i].source;
+
+        start_item(out, i);
+        (void)fputc('{', out);
+        write_text(out, "routine", sites[i].routine);
+        if (with_places) {
+            write_text(out, "site", source->position);
+            write_text(out, "function", source->function);
+            write_text(out, "file", source->line ? source->file : "");
+            (void)fprintf(out, "\"line\": %u, ", source->line);
+        }
+        end_with_totals(out, &sites[i].totals);
+    }
+}
+
+static void write_pes(FILE *out, const struct pash_profile *profile)
+{
+    for (int pe = 0; pe < profile->npes; pe++) {
+        start_item(out, (size_t)pe);
+        (void)fprintf(out, "{\"pe\": %d, ", pe);
+        write_text(out, "host", pash_host_name_of(pe));
+        write_seconds(out, "elapsed_seconds", profile->pes[pe].elapsed);
+        end_with_totals(out, &profile->pes[pe].totals);
+    }
+}
+
+static void write_traffic(FILE *out, const struct pash_profile *profile)
+{
+    size_t index = 0;
+    for (int pe = 0; pe < profile->npes; pe++)
+        for (size_t i = 0; i < profile->pes[pe].target_count; i++) {
+            const struct pash_profile_target *target = &profile->pes[pe].targets[i];
+            start_item(out, index++);
+            (void)fprintf(out, "[%d, %d, %" PRIu64 ", %" PRIu64 "]", pe, target->pe,
+                          target->traffic.operations, target->traffic.bytes);
+        }
+}
+
+static void write_sizes(FILE *out, const struct pash_profile *profile)
+{
+    size_t index = 0;
+    for (unsigned power = 0; power < PASH_SIZE_CLASSES; power++) {
+        if (!profile->sizes[power])
+            continue;
+        start_item(out, index++);
+        (void)fprintf(
+            out,
+            "{\"min_bytes\": %" PRIu64 ", \"max_bytes\": %" PRIu64 ", \"operations\": %" PRIu64 "}",
+            power ? UINT64_C(1) << power : 0, (UINT64_C(2) << power) - 1, profile->sizes[power]);
+    }
+}
+
+static void write_advice(FILE *out, const struct pash_profile *profile)
+{
+    for (size_t i = 0; i < profile->advice_count; i++) {
+        start_item(out, i);
+        (void)fprintf(out, "{\"kind\": \"%s\", \"text\": ", profile->advice[i].kind);
+        pash_json_string(out, profile->advice[i].text);
+        (void)fputc('}', out);
+    }
+}
+
+void pash_profile_write_json(const struct pash_profile *profile, FILE *out)
+{
+    (void)fprintf(out, "{\"version\": %d, ", FORMAT_VERSION);
+    write_text(out, "program", program_invocation_short_name);
+    (void)fprintf(out, "\"npes\": %d, \"hosts\": %d,\n \"routines\": [", profile->npes,
+                  pash_job.hosts);
+    write_sites(out, profile->routines, profile->routine_count, false);
+    (void)fputs("],\n \"sites\": [", out);
+    write_sites(out, profile->sites, profile->site_count, true);
+    (void)fputs("],\n \"pes\": [", out);
+    write_pes(out, profile);
+    (void)fputs("],\n \"sizes\": [", out);
+    write_sizes(out, profile);
+    (void)fputs("],\n \"advice\": [", out);
+    write_advice(out, profile);
+    (void)fputs("],\n \"traffic\": [", out);
+    write_traffic(out, profile);
+    (void)fputs("]}\n", out);
+}

@@ -1,0 +1,55 @@
+/* The whole job's profile, which PE 0 gathers and writes. Times are in nanoseconds. */
+#ifndef PASH_DIAG_PROFILE_RESULTS_H
+#define PASH_DIAG_PROFILE_RESULTS_H
+
+#include "diag/profile/counts.h"
+#include "diag/symbols/source.h"
+
+struct pash_totals {
+    uint64_t calls;
+    uint64_t bytes;
+    uint64_t time; /* waiting included */
+    uint64_t waited;
+};
+
+struct pash_profile_site {
+    char routine[64];
+    enum pash_pattern pattern;
+    struct pash_totals totals;
+    struct pash_place place;
+    struct pash_source source;
+};
+
+struct pash_profile_target {
+    int pe;
+    struct pash_traffic_counts traffic;
+};
+
+struct pash_profile_pe {
+    uint64_t elapsed; /* between init and finalize */
+    struct pash_totals totals;
+    size_t target_count;
+    struct pash_profile_target *targets;
+};
+
+enum { PASH_MOST_ADVICE = 8 };
+
+struct pash_advice {
+    const char *kind;
+    char text[512];
+};
+
+/* Sites and routines are sorted by time, longest first. */
+struct pash_profile {
+    int npes;
+    struct pash_profile_pe *pes;
+    size_t site_count;
+    struct pash_profile_site *sites;
+    size_t routine_count;
+    struct pash_profile_site *routines; /* with no place */
+    uint64_t sizes[PASH_SIZE_CLASSES];
+    size_t advice_count;
+    struct pash_advice advice[PASH_MOST_ADVICE];
+};
+
+#endif

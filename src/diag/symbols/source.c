@@ -1,0 +1,179 @@
+#include "diag/symbols/source.h"
+
+#include "diag/symbols/libdw.h"
+#include "util/cancellation.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct pash_reader {
+    struct pash_reader *next;
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if it cannot be read */
+    char path[];
+};
+
+struct search {
+    uintptr_t address;
+    struct pash_place *place;
+};
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    const struct search *search = argument;
+    struct pash_place *place = search->place;
+    const uintptr_t offset = search->address - module->dlpi_addr;
+
+    (void)size;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+        if (header->p_type != PT_LOAD || offset - header->p_vaddr >= header->p_memsz)
+            continue;
+        place->offset = offset;
+        if (module->dlpi_name[0])
+            strncpy(place->module, module->dlpi_name, sizeof place->module - 1);
+        else if (readlink("/proc/self/exe", place->module, sizeof place->module - 1) < 0)
+            place->module[0] = '\0';
+        return 1;
+    }
+    return 0;
+}
+
+void pash_place_at(const void *instruction, struct pash_place *place)
+{
+    *place = (struct pash_place){.offset = (uintptr_t)instruction};
+    (void)dl_iterate_phdr(search_module, &(struct search){(uintptr_t)instruction, place});
+}
+
+void pash_place_of_call(const void *site, struct pash_place *place)
+{
+    /* The instruction after a call may belong to the next line. */
+    if (site)
+        pash_place_at((const char *)site - 1, place);
+    else
+        *place = (struct pash_place){0};
+}
+
+int pash_place_compare(const struct pash_place *left, const struct pash_place *right)
+{
+    if (left->offset != right->offset)
+        return left->offset < right->offset ? -1 : 1;
+    return strcmp(left->module, right->module);
+}
+
+static Dwfl_Module *module_of(struct pash_reader **link, const char *path)
+{
+    while (*link && strcmp((*link)->path, path) != 0)
+        link = &(*link)->next;
+    /* A report must go on without memory. */
+    if (!*link && (*link = calloc(1, sizeof **link + strlen(path) + 1))) {
+        memcpy((*link)->path, path, strlen(path) + 1);
+        (*link)->module = pash_dw_open(path, &(*link)->session);
+    }
+    return *link ? (*link)->module : NULL;
+}
+
+void pash_reader_close(struct pash_reader *reader)
+{
+    PASH_UNCANCELLABLE();
+    for (struct pash_reader *next; reader; reader = next) {
+        next = reader->next;
+        if (reader->session)
+            pash_dw.dwfl_end(reader->session);
+        free(reader);
+    }
+}
+
+static void name_function(const char *symbol, struct pash_source *source)
+{
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        strncmp(symbol, "_Z", 2) == 0 ? dlsym(RTLD_DEFAULT, "__cxa_demangle") : NULL;
+    char *plain = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    /* Compilers name their copies of a function "f.isra.0" and the like. */
+    const int length = (int)(plain ? strlen(plain) : strcspn(symbol, ".@"));
+    (void)snprintf(source->function, sizeof source->function, "%.*s", length,
+                   plain ? plain : symbol);
+    free(plain);
+}
+
+/* Not dwfl_module_getsrc, which needs an index of units that clang does not write. */
+static Dwarf_Line *line_at(Dwfl_Module *module, uint64_t offset)
+{
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; (unit = pash_dw.dwfl_module_nextcu(module, unit, &bias));)
+        if (pash_dw.dwarf_haspc(unit, offset - bias) > 0)
+            return pash_dw.dwarf_getsrc_die(unit, offset - bias);
+    return NULL;
+}
+
+static void read_source(Dwfl_Module *module, const struct pash_place *place,
+                        struct pash_source *source)
+{
+    const char *symbol = pash_dw.dwfl_module_addrname(module, place->offset);
+    Dwarf_Line *entry = line_at(module, place->offset);
+    const char *file = entry ? pash_dw.dwarf_linesrc(entry, NULL, NULL) : NULL;
+    int line = 0;
+
+    if (symbol)
+        name_function(symbol, source);
+    if (!file || pash_dw.dwarf_lineno(entry, &line) != 0 || line <= 0)
+        return;
+    /* Of too long a path, the end is kept. */
+    const size_t size = strlen(file) + 1;
+    const size_t kept = pash_min(size, sizeof source->file);
+    memcpy(source->file, file + size - kept, kept);
+    source->line = (unsigned)line;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+void pash_source_find(struct pash_reader **reader, const struct pash_place *place,
+                      struct pash_source *source)
+{
+    PASH_UNCANCELLABLE();
+    Dwfl_Module *module = reader && place->module[0] ? module_of(reader, place->module) : NULL;
+
+    *source = (struct pash_source){0};
+    if (module)
+        read_source(module, place, source);
+    if (source->line)
+        (void)snprintf(source->position, sizeof source->position, "%.120s:%u",
+                       base_name(source->file), source->line);
+    else if (place->module[0])
+        (void)snprintf(source->position, sizeof source->position, "%.120s+0x%" PRIx64,
+                       base_name(place->module), place->offset);
+}
+
+const char *pash_at_place(const struct pash_place *place, char text[PASH_POSITION_SIZE])
+{
+    struct pash_reader *reader = NULL;
+    struct pash_source source;
+
+    pash_source_find(&reader, place, &source);
+    pash_reader_close(reader);
+    (void)snprintf(text, PASH_POSITION_SIZE, "%s%.150s", source.position[0] ? " at " : "",
+                   source.position);
+    return text;
+}
+
+const char *pash_at_call(const void *site, char text[PASH_POSITION_SIZE])
+{
+    struct pash_place place;
+    pash_place_of_call(site, &place);
+    return pash_at_place(&place, text);
+}
+
+void pash_describe_site(const void *site, char *text, size_t size)
+{
+    char at[PASH_POSITION_SIZE];
+    (void)snprintf(text, size, "%s", *pash_at_call(site, at) ? at + strlen(" at ") : "");
+}

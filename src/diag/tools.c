@@ -1,0 +1,19 @@
+#include "diag/tools.h"
+
+#include "diag/check/check.h"
+#include "diag/crash/crash.h"
+#include "diag/profile/profile.h"
+#include "diag/stall/stall.h"
+#include "util/settings.h"
+
+/* In this order, a finalize stops the surveys first, and the profile leaves out the checks. */
+void pash_tools_choose(void)
+{
+    if (pash_settings.backtrace)
+        pash_crash_start();
+    pash_stall_listen(pash_settings.check);
+    if (pash_settings.profile)
+        pash_profile_listen();
+    if (pash_settings.check)
+        pash_check_listen();
+}
