@@ -64,6 +64,7 @@ static __attribute__((noinline)) void free_privately_twice(void)
     void (*volatile release)(void *) = free;
     void *block = malloc(8192);
     release(block);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): that is the accident */
     release(block); /* at: free */
     counter++;
 }

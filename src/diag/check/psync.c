@@ -38,8 +38,7 @@ struct psync {
     uint64_t last_call; /* of the thread that used it last */
 };
 
-/* Set at the start. Of a known pSync, all but the atomics belong to the thread that has taken it.
- */
+/* Set at the start. But for its atomics, a known pSync belongs to the thread that took it. */
 static struct {
     struct pash_address table;
     struct psync *known;
