@@ -1,7 +1,7 @@
 # One non-recursive build; each directory lists its files in a local.mk.
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) \
-	$(FABRIC_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(DW_CFLAGS)
+	$(FABRIC_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(TUNING_CFLAGS) $(WARNING_CFLAGS)
 
 bin_PROGRAMS =

@@ -24,8 +24,6 @@ AC_DEFUN([PASH_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [],
 PASH_REQUIRE([FABRIC], [libfabric >= 1.11], [libfabric-dev], [libfabric-devel])
 PASH_REQUIRE([PMIX], [pmix >= 3.1], [libpmix-dev], [pmix-devel])
 PASH_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])
-# Only its headers are used: it is loaded when a report needs it.
-PASH_REQUIRE([DW], [libdw], [libdw-dev], [elfutils-devel])
 # libfabric is loaded on demand rather than linked, so the library must know where it was found.
 PKG_CHECK_VAR([FABRIC_LIBDIR], [libfabric], [libdir])
 AC_DEFINE_UNQUOTED([PASH_FABRIC_LIBDIR], ["$FABRIC_LIBDIR"], [Where configure found libfabric.])

@@ -31,7 +31,7 @@ class Pashmina(AutotoolsPackage):
     depends_on("libfabric@1.11:")
     depends_on("pmix@3.1:")
     depends_on("hwloc@2:")
-    depends_on("elfutils")
+    depends_on("elfutils", type="run")
 
     # The installed wrappers must call the real compilers, not Spack's.
     filter_compiler_wrappers("oshcc", "oshc++", "oshfort", relative_root="bin")

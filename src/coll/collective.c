@@ -70,7 +70,7 @@ static __attribute__((noinline)) void run_as_task(struct pash_group *group,
  * long as the meeting. It uses the cells as meet.c does, so members need not choose alike. */
 PASH_INLINE bool takes_short_way(const struct pash_group *group, const struct pash_collective *call)
 {
-    if (!group->has_short_way || pash_task_guard)
+    if (!group->has_short_way || pash_task_hook)
         return false;
     if (call->kind <= PASH_BARRIER && !call->count)
         return !must_quiet(call);

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void (*pash_task_guard)(struct pash_task *task);
+void (*pash_task_hook)(struct pash_task *task);
 
 /* For SHMEM_STATS; any thread adds to them. */
 static struct {
@@ -53,8 +53,8 @@ void pash_task_start(struct pash_task *task, struct pash_group *group,
     task->peer = PASH_NO_PEER;
     task->word = NULL;
     task->events = 0;
-    if (PASH_UNLIKELY(pash_task_guard))
-        pash_task_guard(task);
+    if (PASH_UNLIKELY(pash_task_hook))
+        pash_task_hook(task);
 }
 
 static size_t signal_offset(const struct pash_group *group)

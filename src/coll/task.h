@@ -63,7 +63,7 @@ struct pash_task {
     unsigned events;
 
     /* Not initialised. */
-    void *guard;                                /* for pash_task_guard */
+    void *guard;                                /* for pash_task_hook */
     const void *partial;                        /* the result so far of a meeting */
     _Alignas(16) char value[PASH_MOST_PAYLOAD]; /* a meeting's result */
     _Alignas(16) char offer[PASH_MOST_PAYLOAD]; /* room to prepare a contribution */
@@ -75,7 +75,7 @@ void pash_count_message(enum pash_traffic traffic, int pe, size_t bytes);
 void pash_traffic_report(void);
 
 /* If set, it sees each task as it starts, and may wrap its step. Set only during start-up. */
-extern PASH_HIDDEN void (*pash_task_guard)(struct pash_task *task);
+extern PASH_HIDDEN void (*pash_task_hook)(struct pash_task *task);
 
 /* `call` must outlive the task. */
 void pash_task_start(struct pash_task *task, struct pash_group *group,

@@ -31,7 +31,7 @@ void pash_announce_start(void)
     if (PASH_IS_HEARD(quiet))
         pash_contexts.on_quiet = on_quiet;
     if (PASH_IS_HEARD(quiet) || PASH_IS_HEARD(collective))
-        pash_task_guard = on_task;
+        pash_task_hook = on_task;
     PASH_ANNOUNCE(start);
 }
 

@@ -176,7 +176,6 @@ check "the tarball builds out of tree without Autotools, and uninstalls" install
 check "configure names the package for libfabric" names_the_missing_package libfabric libfabric-dev
 check "configure names the package for PMIx" names_the_missing_package pmix libpmix-dev
 check "configure names the package for hwloc" names_the_missing_package hwloc libhwloc-dev
-check "configure names the package for libdw" names_the_missing_package libdw libdw-dev
 check "the .deb holds a working install, under names of its own" deb_unpacks
 check "the .deb installs beside Open MPI" deb_installs
 if full; then

@@ -12,7 +12,7 @@
 /* After a nudge the thread stays alert for this long, so that further ones need no system call. */
 #define ALERT_TIME (20 * PASH_MILLISECOND)
 
-static bool (*_Atomic duties[8])(void);
+static bool (*_Atomic duties[16])(void);
 static atomic_size_t duty_count;
 static pthread_t thread;
 static atomic_bool stopping;

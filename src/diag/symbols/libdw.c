@@ -24,7 +24,7 @@ bool pash_dw_load(void)
 }
 
 /* -1 unless it has that checksum: an earlier build's file would give wrong lines. */
-static int open_matching(const char *path, GElf_Word checksum)
+static int open_matching(const char *path, uint32_t checksum)
 {
     char block[16 * PASH_KIB];
     unsigned long sum = 0;
@@ -41,8 +41,8 @@ static int open_matching(const char *path, GElf_Word checksum)
 }
 
 /* By build id or by link, on this host alone: libdw's standard finder may ask a server. */
-static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                           const char *path, const char *link, GElf_Word checksum, char **found)
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, uint64_t base,
+                           const char *path, const char *link, uint32_t checksum, char **found)
 {
     static const char *const around[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
     const char *slash = strrchr(name, '/');

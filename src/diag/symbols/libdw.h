@@ -2,10 +2,8 @@
 #ifndef PASH_DIAG_SYMBOLS_LIBDW_H
 #define PASH_DIAG_SYMBOLS_LIBDW_H
 
+#include "diag/symbols/libdw_api.h"
 #include "util/compiler.h"
-
-#include <elfutils/libdwfl.h>
-#include <stdbool.h>
 
 #define PASH_DW_FUNCTIONS(X)        \
     X(dwfl_begin)                   \

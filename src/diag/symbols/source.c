@@ -104,7 +104,7 @@ static void name_function(const char *symbol, struct pash_source *source)
 /* Not dwfl_module_getsrc, which needs an index of units that clang does not write. */
 static Dwarf_Line *line_at(Dwfl_Module *module, uint64_t offset)
 {
-    Dwarf_Addr bias = 0;
+    uint64_t bias = 0;
     for (Dwarf_Die *unit = NULL; (unit = pash_dw.dwfl_module_nextcu(module, unit, &bias));)
         if (pash_dw.dwarf_haspc(unit, offset - bias) > 0)
             return pash_dw.dwarf_getsrc_die(unit, offset - bias);

@@ -43,9 +43,9 @@ static void read_table(Dwfl_Module *module, int symbols, uintptr_t base)
     size_t count = 0;
 
     for (int i = 0; i < symbols; i++) {
-        GElf_Sym symbol;
+        Elf64_Sym symbol;
         const char *name = pash_dw.dwfl_module_getsym(module, i, &symbol, NULL);
-        if (name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0 &&
+        if (name && ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0 &&
             symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS)
             all[count++] = (struct pash_variable){base + symbol.st_value, symbol.st_size, name};
     }
@@ -57,8 +57,8 @@ static void load(void)
     PASH_UNCANCELLABLE();
     static Dwfl *session; /* stays open, for the names */
     struct pash_place entry;
-    GElf_Ehdr header;
-    GElf_Addr bias = 0;
+    Elf64_Ehdr header;
+    uint64_t bias = 0;
 
     Dwfl_Module *module = pash_dw_open("/proc/self/exe", &session);
     const int symbols = module ? pash_dw.dwfl_module_getsymtab(module) : 0;
