@@ -40,6 +40,7 @@ include include/local.mk
 include src/util/local.mk
 include pmi/local.mk
 include transports/local.mk
+include transports/net/local.mk
 include transports/ofi/local.mk
 include src/core/job/local.mk
 include src/core/memory/local.mk

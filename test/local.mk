@@ -10,6 +10,7 @@ bin_unit_tests_CFLAGS = -std=gnu11 -pthread -Wall
 bin_unit_tests_LDADD = $(INTERNAL_LIBS) $(CRITERION_LIBS)
 include test/unit/core.mk
 include test/unit/tools.mk
+include test/unit/net.mk
 include test/unit/ofi.mk
 include test/unit/coll.mk
 include test/unit/diag.mk

@@ -1,18 +1,24 @@
 /* libFuzzer's entry into everything that reads the network: headers, sequencing, records and
  * replies. The input is messages, each after a byte that gives its length in words. Windows and
- * landing places are blocks of their exact size, so that AddressSanitizer sees any access outside
- * them. */
-#include "transports/ofi/batch.h"
-#include "transports/ofi/windows.h"
+ * places for replies are blocks of their exact size, so that AddressSanitizer sees any access
+ * outside them. */
+#include "transports/net/address.h"
+#include "transports/net/buffers.h"
+#include "transports/net/encode.h"
+#include "transports/net/peer.h"
+#include "transports/net/windows.h"
 #include "util/error.h"
 
+#include <errno.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { REGION = PASH_FIXED_SEGMENTS, WINDOW = 250, FETCHED = 20 };
 
-struct pash_fabric_traits pash_fabric = {.inject_size = SIZE_MAX, .receive_slots = 1};
+static struct pash_fabric fabric = {
+    .inject_size = SIZE_MAX, .key_size = 16, .receive_slots = 1, .message_memory = 32 * PASH_KIB};
+static struct pash_net instance, *const net = &instance;
 static jmp_buf rejected;
 
 /* Stand-ins for the rest of the library. */
@@ -34,31 +40,18 @@ void *pash_calloc(size_t count, size_t size)
         abort();
     return memory;
 }
-fi_addr_t pash_address_resolve(const struct pash_peer_directory *directory, int pe,
-                               struct pash_grants *grants)
+void pash_net_address_resolve(struct pash_net_peer *peer) {}
+static int register_memory(struct pash_fabric *unused, void *start, size_t bytes,
+                           enum pash_fabric_access access, const struct pash_device *device,
+                           void **region)
 {
-    return 0;
-}
-int pash_fabric_register(void *start, size_t bytes, enum pash_access access,
-                         const struct pash_device *device, struct pash_registration *registration)
-{
-    return 0;
-}
-void pash_fabric_deregister(struct pash_registration *registration) {}
-int pash_fabric_receive(void *data, size_t bytes, void *descriptor, struct pash_work *work)
-{
-    abort();
-}
-int pash_fabric_send(fi_addr_t peer, const void *data, size_t bytes, void *descriptor,
-                     struct pash_work *work)
-{
-    abort();
+    return ENOMEM;
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
-int pash_fabric_inject(fi_addr_t peer, const void *data, size_t bytes)
+static int inject(struct pash_fabric *unused, uint64_t peer, const void *data, size_t bytes)
 {
-    if (bytes > pash_buffers.size)
+    if (bytes > net->buffers.size)
         abort();
     return 0;
 }
@@ -92,17 +85,22 @@ static void set_up(void)
          .local_stride = 8},
     };
 
-    if (pash_buffers_open(2, 32 * PASH_KIB))
+    static const struct pash_fabric_ops ops = {.register_memory = register_memory,
+                                               .inject = inject};
+    static struct pash_net_peer *peers[2];
+
+    *net = (struct pash_net){.ops = &ops, .fabric = &fabric, .npes = 2, .peer_of = peers};
+    if (pash_net_buffers_open(net))
         abort();
-    pash_links_create(0, 2);
-    pash_links.directory.host_of = host_of;
+    net->directory.host_of = host_of;
     for (size_t i = 0; i < PASH_COUNT(windows); i++) {
         windows[i] = pash_calloc(1, WINDOW);
-        if (pash_windows_expose(&(struct pash_window){.segment = i < 2 ? i : REGION + i - 2,
-                                                      .base = windows[i],
-                                                      .size = WINDOW,
-                                                      .revocable = i == 2,
-                                                      .device = i == 3 ? &device : NULL}))
+        if (pash_net_windows_expose(net,
+                                    &(struct pash_window){.segment = i < 2 ? i : REGION + i - 2,
+                                                          .base = windows[i],
+                                                          .size = WINDOW,
+                                                          .revocable = i == 2,
+                                                          .device = i == 3 ? &device : NULL}))
             abort();
     }
     fetched = pash_calloc(1, FETCHED);
@@ -111,17 +109,17 @@ static void set_up(void)
         struct pash_op op = requests[i];
         op.local = fetched;
         op.completion = &landed;
-        if (!pash_batch_add(pash_link_to(0), &op, 0))
+        if (!pash_net_encode(pash_net_peer_of(net, 0), &op, 0))
             abort();
-        pash_link_seal(pash_link_to(0), PASH_ANSWER_NONE);
+        pash_net_peer_seal(pash_net_peer_of(net, 0), PASH_ANSWER_NONE);
     }
 }
 
 static void tear_down(void)
 {
-    pash_windows_close();
-    pash_links_destroy();
-    pash_buffers_close();
+    pash_net_windows_close(net);
+    pash_net_peers_destroy(net);
+    pash_net_buffers_close(net);
     for (size_t i = 0; i < PASH_COUNT(windows); i++)
         free(windows[i]);
     free(fetched);
@@ -129,7 +127,7 @@ static void tear_down(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct pash_header *message;
+    static struct pash_wire_header *message;
     static size_t used;
 
     set_up();
@@ -142,21 +140,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const uint8_t bits = data[used + 1];
         const size_t bytes = pash_min(8 * (size_t)(words & 63), size - used - 2);
         message = pash_calloc(1, sizeof *message + bytes);
-        *message = (struct pash_header){.source = bits == 255 ? 2 : bits >> 7,
-                                        .kind = bits & 3,
-                                        .answer = bits >> 2 & 3,
-                                        .sequence = bits >> 4 & 7,
-                                        .applied = words >> 7 ? bits >> 4 & 7 : 0};
+        *message = (struct pash_wire_header){.source = bits == 255 ? 2 : bits >> 7,
+                                             .kind = bits & 3,
+                                             .answer = bits >> 2 & 3,
+                                             .sequence = bits >> 4 & 7,
+                                             .applied = words >> 7 ? bits >> 4 & 7 : 0};
         memcpy(message + 1, data + used + 2, bytes);
         used += 2 + bytes;
-        pash_links_receive(message, sizeof *message + bytes);
-        (void)pash_links_attend();
+        pash_net_peers_receive(net, message, sizeof *message + bytes);
+        (void)pash_net_peers_attend(net);
         free(message);
         message = NULL;
         /* The owner of a region frees it as soon as its withdrawal is complete. */
         if (words & 64)
-            pash_windows_withdraw(REGION, &withdrawn);
-        if (!pash_windows_find(REGION)) {
+            pash_net_windows_withdraw(net, REGION, &withdrawn);
+        if (!pash_net_windows_find(net, REGION)) {
             free(windows[2]);
             windows[2] = NULL;
         }

@@ -269,14 +269,13 @@ leak_checker_is_content() {
 }
 
 fuzz() {
-    local runs=150000 sources=("$TOP"/transports/ofi/{batch,buffers,link,pins,serve,windows}.c)
+    local runs=150000 sources=("$TOP"/transports/net/{buffers,decode,encode,grants,peer,pins,windows}.c)
     if full; then runs=3000000; fi
     need clang
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer,address -xc - ||
         skip "libFuzzer is not installed"
-    # shellcheck disable=SC2046 # pkg-config prints several words
     clang -g -O1 -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        -I"$TOP" -I"$TOP/src" $(pkg-config --cflags libfabric) "$SUITE/fuzz.c" "${sources[@]}" \
+        -I"$TOP" -I"$TOP/src" "$SUITE/fuzz.c" "${sources[@]}" \
         "$TOP/transports/shm/apply.c" -o fuzz
     run -t 900 ./fuzz -seed=1 -runs=$runs -max_len=400 -len_control=20
     expect_status 0

@@ -1,6 +1,5 @@
-#include "transports/ofi/batch.h"
-#include "transports/ofi/serve.h"
-#include "transports/ofi/windows.h"
+#include "transports/net/decode.h"
+#include "transports/net/windows.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -13,23 +12,32 @@
 #define GET8 (PASH_RECORD_GET_WORD | 7 << PASH_HEAD_DETAIL_SHIFT)
 #define ADD8 (PASH_RECORD_ATOMIC | PASH_AMO_ADD << PASH_HEAD_DETAIL_SHIFT | PASH_HEAD_WIDE)
 
+static struct pash_fabric fabric = {.key_size = 16};
+static struct pash_net net = {.fabric = &fabric};
 static uint64_t memory[8];
 static uint64_t reply[4];
-static struct pash_serving serving;
+static struct pash_net_decoding decoding;
 
 static void expose_memory(void)
 {
-    cr_assert_eq(pash_windows_expose(&(struct pash_window){
-                     .base = (char *)memory, .size = sizeof memory, .messages_only = true}),
+    cr_assert_eq(pash_net_windows_expose(&net, &(struct pash_window){.base = (char *)memory,
+                                                                     .size = sizeof memory,
+                                                                     .messages_only = true}),
                  0);
 }
 
-TestSuite(ofi_decoder, .init = expose_memory, .fini = pash_windows_close);
+static void close_windows(void)
+{
+    pash_net_windows_close(&net);
+}
+
+TestSuite(ofi_decoder, .init = expose_memory, .fini = close_windows);
 
 static bool serve(const uint64_t *records, size_t words)
 {
-    serving = (struct pash_serving){records, records + words, reply, reply + PASH_COUNT(reply), ""};
-    return pash_serve(&serving);
+    decoding =
+        (struct pash_net_decoding){records, records + words, reply, reply + PASH_COUNT(reply), ""};
+    return pash_net_decode_batch(&net, &decoding);
 }
 
 Test(ofi_decoder, applies_records_in_order)
@@ -49,9 +57,9 @@ Test(ofi_decoder, applies_records_in_order)
         0,
         16,
     };
-    cr_assert(serve(records, PASH_COUNT(records)), "%s", serving.problem);
+    cr_assert(serve(records, PASH_COUNT(records)), "%s", decoding.problem);
     cr_assert_arr_eq(memory, ((uint64_t[]){5, 0, 6, 0, 0, 0, 0, 42}), sizeof memory);
-    cr_assert_eq(serving.reply - reply, 2);
+    cr_assert_eq(decoding.reply - reply, 2);
     cr_assert_arr_eq(reply, ((uint64_t[]){42, 6}), 16);
 }
 
@@ -84,7 +92,7 @@ Test(ofi_decoder, refuses_bad_records_before_touching_memory)
     };
     for (size_t i = 0; i < PASH_COUNT(cases); i++) {
         cr_assert_not(serve(cases[i].record, cases[i].words), "case %zu", i);
-        cr_assert(strstr(serving.problem, cases[i].problem), "case %zu: %s", i, serving.problem);
+        cr_assert(strstr(decoding.problem, cases[i].problem), "case %zu: %s", i, decoding.problem);
         cr_assert_arr_eq(memory, ((uint64_t[8]){0}), sizeof memory, "case %zu", i);
     }
 }
@@ -95,6 +103,6 @@ Test(ofi_decoder, answers_a_fallible_record_with_its_error)
                                 GET8 | PASH_HEAD_FALLIBLE | AT(3, 0),
                                 GET8 | PASH_HEAD_FALLIBLE | AT(0, 8)};
     memory[1] = 9;
-    cr_assert(serve(records, PASH_COUNT(records)), "%s", serving.problem);
+    cr_assert(serve(records, PASH_COUNT(records)), "%s", decoding.problem);
     cr_assert_arr_eq(reply, ((uint64_t[]){ERANGE, ESTALE, 0, 9}), sizeof reply);
 }

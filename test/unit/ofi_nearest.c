@@ -41,7 +41,7 @@ static int nearness(unsigned long cpus, const char *name, uint8_t pci_bus)
     cr_assert_eq(hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL), 0);
     cr_assert_eq(hwloc_topology_set_xmlbuffer(topology, machine, sizeof machine), 0);
     cr_assert_eq(hwloc_topology_load(topology), 0);
-    const int result = pash_nearness(topology, binding, &info);
+    const int result = pash_ofi_nearness(topology, binding, &info);
     hwloc_topology_destroy(topology);
     hwloc_bitmap_free(binding);
     return result;

@@ -1,7 +1,8 @@
 /* The transport as the only PE of a job, talking to itself over the loopback interface. Nothing
  * moves between calls to `progress`, which lets a test stop at a chosen step. */
-#include "transports/ofi/link.h"
-#include "transports/ofi/windows.h"
+#include "transports/net/peer.h"
+#include "transports/net/pins.h"
+#include "transports/net/windows.h"
 #include "util/clock.h"
 #include "util/settings.h"
 
@@ -22,6 +23,7 @@ enum { BULK = 3 << 20, FALLIBLE = PASH_OP_FALLIBLE | PASH_OP_ACKED };
 
 static const struct pash_transport *const ofi = &pash_ofi_transport;
 static struct pash_channel *channel;
+static struct pash_net *net;
 static char address[PASH_TRANSPORT_ADDRESS_MAX];
 static size_t address_size;
 static _Alignas(8) char target[BULK], local[BULK], zeros[BULK];
@@ -66,6 +68,7 @@ static void start(const char *profile)
     ofi->connect(&(struct pash_peer_directory){TOKEN, address_of, host_of, peer_lost, exchange});
     channel = ofi->open_channel();
     cr_assert(channel);
+    net = channel->net;
     for (size_t i = 0; i < BULK; i++)
         local[i] = (char)(1 + i % 113);
 }
@@ -88,7 +91,7 @@ static void stop(void)
 {
     flush();
     /* The notice that a transfer has ended belongs to no channel. */
-    while (pash_fabric.must_be_polled && !ofi->idle())
+    while (net->fabric->must_be_polled && !ofi->idle())
         (void)ofi->progress(true);
     cr_assert(ofi->idle());
     ofi->close_channel(channel);
@@ -164,8 +167,8 @@ static void race_withdrawal(bool messages_only)
     for (uint64_t steps = 0; outcomes[0] < 4; steps++) {
         struct pash_completion put = {0};
         struct pash_op op = move(PASH_OP_PUT, REGION + steps, 0, BULK);
-        const struct pash_window window = {REGION + steps, target, 0,   BULK,
-                                           messages_only,  true,   NULL};
+        const struct pash_window window = {REGION + steps, target,        0,
+                                           BULK,           messages_only, .revocable = true};
 
         memset(target, 0, BULK);
         cr_assert_eq(ofi->expose(&window), 0);
@@ -205,7 +208,7 @@ Test(ofi_windows, a_transfer_spans_windows_under_one_lease)
     cr_assert_eq(perform(move(PASH_OP_PUT, REGION, 0, BULK)), 0);
     cr_assert_eq(memcmp(target, local, BULK), 0);
     flush();
-    cr_assert_eq(pash_windows_find(REGION)->leases, 0);
+    cr_assert_eq(pash_net_windows_find(net, REGION)->leases, 0);
 }
 
 Test(ofi_windows, a_fetch_does_not_pass_the_signal_of_a_bulk_put)
@@ -284,12 +287,12 @@ Test(ofi_windows, a_limit_on_pinned_memory_fails_neither_a_window_nor_a_transfer
     expose(REGION, 0, BULK);
     cr_assert_eq(perform(move(PASH_OP_PUT, REGION, 0, BULK)), 0);
     cr_assert_eq(memcmp(target, local, BULK), 0);
-    cr_assert_eq(pash_links.counters.rma_bytes, 0);
+    cr_assert_eq(net->counters.rma_bytes, 0);
 }
 
 static size_t pinned_of(uint64_t segment)
 {
-    const struct pash_pieces *pieces = &pash_windows_find(segment)->pieces;
+    const struct pash_net_pieces *pieces = &pash_net_windows_find(net, segment)->pieces;
     size_t pinned = 0;
     for (size_t i = 0; i < pieces->count; i++)
         pinned += pieces->sorted[i].registration.pinned;
@@ -299,16 +302,16 @@ static size_t pinned_of(uint64_t segment)
 Test(ofi_windows, what_has_no_room_goes_in_messages_and_a_withdrawal_makes_room)
 {
     start("verbs");
-    pash_pins_open(PASH_MIB);
+    pash_net_pins_open(net, PASH_MIB);
     for (uint64_t segment = REGION; segment < REGION + 3; segment++) {
-        const uint64_t before = pash_links.counters.rma_bytes;
+        const uint64_t before = net->counters.rma_bytes;
         memset(target, 0, BULK);
         expose(segment, 0, BULK);
         cr_assert_eq(pinned_of(segment), 0);
         cr_assert_eq(perform(move(PASH_OP_PUT, segment, 0, BULK)), 0);
         cr_assert_eq(memcmp(target, local, BULK), 0);
         cr_assert_lt(pinned_of(segment), PASH_MIB);
-        cr_assert_gt(pash_links.counters.rma_bytes - before, PASH_MIB / 2);
+        cr_assert_gt(net->counters.rma_bytes - before, PASH_MIB / 2);
         withdraw(segment);
     }
 }
@@ -321,7 +324,7 @@ Test(ofi_windows, sparse_memory_is_pinned_only_so_far)
 
     cr_assert(sparse != MAP_FAILED && madvise(sparse, size, MADV_NOHUGEPAGE) == 0);
     start("verbs");
-    pash_pins_open(SIZE_MAX);
+    pash_net_pins_open(net, SIZE_MAX);
     cr_assert_eq(ofi->expose(&(struct pash_window){REGION, sparse, 0, size}), 0);
     for (size_t offset = 0; offset < size; offset += step) {
         cr_assert_eq(perform(move(PASH_OP_PUT, REGION, offset, bytes)), 0);
@@ -330,15 +333,15 @@ Test(ofi_windows, sparse_memory_is_pinned_only_so_far)
     cr_assert_leq(pinned_of(REGION), 66 * PASH_MIB);
 
     /* Memory that is in use costs nothing to pin, and gets large pieces. */
-    const struct pash_counters before = pash_links.counters;
+    const struct pash_net_counters before = net->counters;
     memset(sparse + size - 4 * step, 1, 4 * step);
     for (size_t offset = size - 3 * step; offset < size - step; offset += step / 4) {
         struct pash_op put = move(PASH_OP_PUT, REGION, offset, bytes);
         put.flags = 0;
         cr_assert_eq(perform(put), 0);
     }
-    cr_assert_eq(pash_links.counters.rma_bytes - before.rma_bytes, 8 * bytes);
-    cr_assert_leq(pash_links.counters.grants - before.grants, 3);
+    cr_assert_eq(net->counters.rma_bytes - before.rma_bytes, 8 * bytes);
+    cr_assert_leq(net->counters.grants - before.grants, 3);
 }
 
 Test(ofi_windows, a_read_only_source_that_the_provider_refuses_goes_in_messages)
@@ -351,7 +354,7 @@ Test(ofi_windows, a_read_only_source_that_the_provider_refuses_goes_in_messages)
     put.local = (void *)constant;
     cr_assert_eq(perform(put), 0);
     cr_assert_eq(memcmp(target, constant, sizeof constant), 0);
-    cr_assert_eq(pash_links.counters.rma_bytes, 0);
+    cr_assert_eq(net->counters.rma_bytes, 0);
 }
 
 Test(ofi_windows, a_peer_that_must_poll_is_told_of_a_transfer)
@@ -364,14 +367,14 @@ Test(ofi_windows, a_peer_that_must_poll_is_told_of_a_transfer)
     expose(REGION, 0, BULK);
     put.completion = &done;
     post(put);
-    while (pash_links.transferring_peers == 0 && !pash_completion_done(&done))
+    while (net->transferring_peers == 0 && !pash_completion_done(&done))
         (void)ofi->progress(true);
-    cr_assert_eq(pash_links.transferring_peers, 1);
+    cr_assert_eq(net->transferring_peers, 1);
     cr_assert_eq(ofi->prepare_sleep(&descriptor), 0);
     cr_assert_eq(await(&done), 0);
     while (!ofi->idle())
         (void)ofi->progress(true);
-    cr_assert_eq(pash_links.transferring_peers, 0);
+    cr_assert_eq(net->transferring_peers, 0);
 }
 
 static bool copy_for_device(const struct pash_device *device, void *dest, const void *source,
@@ -419,7 +422,7 @@ Test(ofi_windows, device_memory_goes_through_the_callback)
     start(NULL);
     use_device(0);
     cr_assert_gt(device_copies, 0);
-    cr_assert_eq(pash_links.counters.rma_bytes, 0);
+    cr_assert_eq(net->counters.rma_bytes, 0);
 }
 
 Test(ofi_windows, device_memory_goes_direct_with_hmem)
@@ -427,7 +430,7 @@ Test(ofi_windows, device_memory_goes_direct_with_hmem)
     start("efa");
     use_device(PASH_OP_LOCAL_DEVICE);
     cr_assert_eq(device_copies, 0);
-    cr_assert_eq(pash_links.counters.rma_bytes, 2 * BULK);
+    cr_assert_eq(net->counters.rma_bytes, 2 * BULK);
     cr_assert_geq(device_entries, 3);
     cr_assert_eq(device_depth, 0);
 }
@@ -436,23 +439,24 @@ Test(ofi_windows, device_memory_goes_direct_with_hmem)
 static void send_batch(uint64_t token, uint64_t offset)
 {
     const struct {
-        struct pash_header header;
+        struct pash_wire_header header;
         uint64_t records[2];
     } message = {{.job_token = token, .kind = PASH_MESSAGE_BATCH, .sequence = 1},
                  {PASH_RECORD_PUT_WORD | offset << PASH_HEAD_OFFSET_SHIFT, 1}};
 
     start(NULL);
     expose(0, 0, BULK);
-    while (pash_fabric_inject(pash_link_to(0)->address, &message, sizeof message) == FI_EAGAIN)
+    while (net->ops->inject(net->fabric, pash_net_peer_of(net, 0)->address, &message,
+                            sizeof message) == EAGAIN)
         (void)ofi->progress(true);
-    while (pash_links.counters.refused + pash_links.counters.received == 0)
+    while (net->counters.refused + net->counters.received == 0)
         (void)ofi->progress(true);
 }
 
 Test(ofi_windows, another_jobs_message_is_refused, .init = cr_redirect_stderr)
 {
     send_batch(TOKEN + 1, 0);
-    cr_assert_eq(pash_links.counters.refused, 1);
+    cr_assert_eq(net->counters.refused, 1);
     cr_assert_eq(target[0], 0);
     cr_assert_eq(perform(move(PASH_OP_PUT, 0, 0, 8)), 0);
 }

@@ -50,16 +50,18 @@ static bool query(const struct verbs *verbs, void *device, struct attributes *at
     return !error;
 }
 
-bool pash_cards_limits(struct pash_card_limits *limits)
+bool pash_ofi_cards_limits(struct pash_ofi_card_limits *limits)
 {
     struct verbs verbs;
     struct attributes card;
+    char name[PASH_OFI_CARD_NAME];
     bool found = false;
 
-    *limits = (struct pash_card_limits){INT_MAX, INT_MAX, INT_MAX};
+    *limits = (struct pash_ofi_card_limits){INT_MAX, INT_MAX, INT_MAX};
     /* A libfabric whose providers are plug-ins does not link libibverbs itself. */
-    if (!find_verbs(pash_libfabric.handle, &verbs) &&
-        !(pash_cards_any() && find_verbs(dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL), &verbs)))
+    if (!find_verbs(pash_ofi_library.handle, &verbs) &&
+        !(pash_ofi_cards_any(name) &&
+          find_verbs(dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL), &verbs)))
         return false;
     void **devices = verbs.get_device_list(NULL);
     if (!devices)
@@ -98,32 +100,31 @@ static bool has_active_port(const char *card)
     return active;
 }
 
-const char *pash_cards_any(void)
+bool pash_ofi_cards_any(char name[PASH_OFI_CARD_NAME])
 {
-    static char name[NAME_MAX + 1];
     glob_t cards;
 
     if (glob(CARDS "*", 0, NULL, &cards) != 0)
-        return NULL;
+        return false;
     /* An unplugged spare is not the card that the user has in mind. */
     size_t chosen = cards.gl_pathc - 1;
     while (chosen > 0 && !has_active_port(cards.gl_pathv[chosen] + strlen(CARDS)))
         chosen--;
-    (void)snprintf(name, sizeof name, "%s", cards.gl_pathv[chosen] + strlen(CARDS));
+    (void)snprintf(name, PASH_OFI_CARD_NAME, "%s", cards.gl_pathv[chosen] + strlen(CARDS));
     globfree(&cards);
-    return name;
+    return true;
 }
 
-const char *pash_card_diagnose(const char *card)
+const char *pash_ofi_card_diagnose(const char *card)
 {
-    struct pash_card_limits limits;
+    struct pash_ofi_card_limits limits;
 
     if (!has_active_port(card))
         return "it has no active port; check the cable, the interface and the subnet manager";
     if (access("/dev/infiniband/rdma_cm", R_OK | W_OK) != 0)
         return "/dev/infiniband/rdma_cm cannot be opened; load the module rdma_ucm, and give a "
                "container that directory";
-    if (!pash_cards_limits(&limits))
+    if (!pash_ofi_cards_limits(&limits))
         return "libibverbs cannot open it; install the package ibverbs-providers, and check the "
                "permissions in /dev/infiniband";
     return "libfabric does not offer it; give its interface an IP address, and see that libfabric "

@@ -7,18 +7,19 @@
 #include <stddef.h>
 
 /* The least over all cards. */
-struct pash_card_limits {
+struct pash_ofi_card_limits {
     size_t completions;     /* entries of a completion queue */
     size_t queue;           /* requests of one connection */
     size_t shared_receives; /* 0 if connections cannot share a receive queue */
 };
 
 /* False if the libibverbs that libfabric uses finds no card. libfabric has been loaded. */
-bool pash_cards_limits(struct pash_card_limits *limits);
+bool pash_ofi_cards_limits(struct pash_ofi_card_limits *limits);
 
-/* The name of a card that the kernel knows, or NULL. These two use static buffers. */
-const char *pash_cards_any(void);
+/* Names a card that the kernel knows, if there is one. */
+enum { PASH_OFI_CARD_NAME = 256 };
+bool pash_ofi_cards_any(char name[PASH_OFI_CARD_NAME]);
 /* The likely reason for which libfabric does not offer that card, with the remedy. */
-const char *pash_card_diagnose(const char *card);
+const char *pash_ofi_card_diagnose(const char *card);
 
 #endif

@@ -6,9 +6,7 @@
 #include "util/settings.h"
 
 #include <dirent.h>
-#include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,25 +21,9 @@ enum { SHORTEST_CAP = 1, LONGEST_CAP = 120, TIME_TO_RESOLVE = 1 };
 /* A search takes longer with each peer, so it rests for this many times as long as it ran. */
 enum { REST = 20 };
 
-union ip_address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
-static struct {
-    bool replacing, capping;
-    bool all_cap;
-    union ip_address own;
-    union ip_address *peers;
-    size_t peer_count;
-    unsigned reviewed;
-    uint64_t next_search;
-} congestion;
-
-static union ip_address address_of(const void *name)
+static union pash_ofi_ip_address address_of(const void *name)
 {
-    union ip_address address = {0};
+    union pash_ofi_ip_address address = {0};
     memcpy(&address, name, sizeof address.any.sa_family);
     if (address.any.sa_family == AF_INET || address.any.sa_family == AF_INET6)
         memcpy(&address, name,
@@ -49,7 +31,7 @@ static union ip_address address_of(const void *name)
     return address;
 }
 
-static bool are_same(const union ip_address *a, const union ip_address *b)
+static bool are_same(const union pash_ofi_ip_address *a, const union pash_ofi_ip_address *b)
 {
     if (a->any.sa_family != b->any.sa_family)
         return false;
@@ -60,18 +42,18 @@ static bool are_same(const union ip_address *a, const union ip_address *b)
 }
 
 /* The listener and what it has accepted have the endpoint's address; the rest lead to a peer's. */
-static bool is_endpoints(int socket)
+static bool is_endpoints(struct pash_ofi_congestion *congestion, int socket)
 {
-    union ip_address address = {0};
+    union pash_ofi_ip_address address = {0};
     socklen_t size = sizeof address;
 
-    if (getsockname(socket, &address.any, &size) == 0 && are_same(&address, &congestion.own))
+    if (getsockname(socket, &address.any, &size) == 0 && are_same(&address, &congestion->own))
         return true;
     size = sizeof address;
     if (getpeername(socket, &address.any, &size) != 0)
         return false;
-    for (size_t i = 0; i < congestion.peer_count; i++)
-        if (are_same(&address, &congestion.peers[i]))
+    for (size_t i = 0; i < congestion->peer_count; i++)
+        if (are_same(&address, &congestion->peers[i]))
             return true;
     return false;
 }
@@ -109,7 +91,7 @@ static bool cap_pauses(int socket)
            setsockopt(socket, IPPROTO_TCP, TCP_RTO_MAX_MS, &milliseconds, sizeof milliseconds) == 0;
 }
 
-bool pash_congestion_can_cap(void)
+bool pash_ofi_congestion_can_cap(void)
 {
     const int trial = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (trial < 0)
@@ -119,18 +101,12 @@ bool pash_congestion_can_cap(void)
     return can;
 }
 
-void pash_congestion_trust_cap(bool all_can)
+double pash_ofi_congestion_longest_pause(bool is_capped)
 {
-    congestion.all_cap = all_can;
-}
-
-double pash_congestion_longest_pause(bool is_established)
-{
-    const bool is_capped = is_established && congestion.capping && congestion.all_cap;
     return TIME_TO_RESOLVE + (is_capped ? cap() : within_range(pash_settings.peer_timeout));
 }
 
-static void search(void)
+static void search(struct pash_ofi_congestion *congestion)
 {
     DIR *descriptors = opendir("/proc/self/fd");
     if (!descriptors)
@@ -138,48 +114,48 @@ static void search(void)
     for (const struct dirent *entry; (entry = readdir(descriptors));) {
         char *end = NULL;
         const int descriptor = (int)strtol(entry->d_name, &end, 10);
-        if (*end || !is_endpoints(descriptor))
+        if (*end || !is_endpoints(congestion, descriptor))
             continue;
-        congestion.replacing |= pash_settings.ofi_congestion == PASH_CONGESTION_AUTO &&
-                                uses_bbr(descriptor) && choose_reno(descriptor);
-        congestion.capping |= cap_pauses(descriptor);
+        congestion->replacing |= pash_settings.ofi_congestion == PASH_CONGESTION_AUTO &&
+                                 uses_bbr(descriptor) && choose_reno(descriptor);
+        congestion->capping |= cap_pauses(descriptor);
     }
     (void)closedir(descriptors);
 }
 
-void pash_congestion_open(const void *own_name)
+void pash_ofi_congestion_open(struct pash_ofi_congestion *congestion, const void *own_name)
 {
-    congestion.own = address_of(own_name);
-    search();
-    if (congestion.replacing)
+    congestion->own = address_of(own_name);
+    search(congestion);
+    if (congestion->replacing)
         pash_debug("TCP connections use Reno in place of BBR");
 }
 
-void pash_congestion_add_peer(const void *name)
+void pash_ofi_congestion_add_peer(struct pash_ofi_congestion *congestion, const void *name)
 {
-    if (!congestion.replacing && !congestion.capping)
+    if (!congestion->replacing && !congestion->capping)
         return;
-    union ip_address *grown =
-        realloc(congestion.peers, (congestion.peer_count + 1) * sizeof *grown);
+    union pash_ofi_ip_address *grown =
+        realloc(congestion->peers, (congestion->peer_count + 1) * sizeof *grown);
     if (grown) {
-        congestion.peers = grown;
-        congestion.peers[congestion.peer_count++] = address_of(name);
+        congestion->peers = grown;
+        congestion->peers[congestion->peer_count++] = address_of(name);
     }
 }
 
-void pash_congestion_close(void)
+void pash_ofi_congestion_close(struct pash_ofi_congestion *congestion)
 {
-    free(congestion.peers);
-    memset(&congestion, 0, sizeof congestion);
+    free(congestion->peers);
+    *congestion = (struct pash_ofi_congestion){0};
 }
 
-void pash_congestion_review(unsigned connections, uint64_t now)
+void pash_ofi_congestion_review(struct pash_ofi_congestion *congestion, unsigned connections)
 {
-    if (!(congestion.replacing || congestion.capping) || connections == congestion.reviewed ||
-        now < congestion.next_search)
+    if (!(congestion->replacing || congestion->capping) || connections == congestion->reviewed ||
+        pash_now() < congestion->next_search)
         return;
     const uint64_t began = pash_now();
-    congestion.reviewed = connections;
-    search();
-    congestion.next_search = began + REST * (pash_now() - began);
+    congestion->reviewed = connections;
+    search(congestion);
+    congestion->next_search = began + REST * (pash_now() - began);
 }

@@ -7,21 +7,35 @@
 #ifndef PASH_TRANSPORTS_OFI_CONGESTION_H
 #define PASH_TRANSPORTS_OFI_CONGESTION_H
 
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Names are the provider's; one that is no IP address is ignored. */
-void pash_congestion_open(const void *own_name);
-void pash_congestion_add_peer(const void *name);
-void pash_congestion_close(void);
+union pash_ofi_ip_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
 
-/* Whether this kernel can cap the pauses; the job's PEs then say whether all can. */
-bool pash_congestion_can_cap(void);
-void pash_congestion_trust_cap(bool all_can);
+struct pash_ofi_congestion {
+    bool replacing, capping;
+    union pash_ofi_ip_address own, *peers;
+    size_t peer_count;
+    unsigned reviewed;
+    uint64_t next_search;
+};
+
+/* Names are the provider's; one that is no IP address is ignored. */
+void pash_ofi_congestion_open(struct pash_ofi_congestion *congestion, const void *own_name);
+void pash_ofi_congestion_add_peer(struct pash_ofi_congestion *congestion, const void *name);
+void pash_ofi_congestion_close(struct pash_ofi_congestion *congestion);
+
+/* Whether this kernel can cap the pauses. */
+bool pash_ofi_congestion_can_cap(void);
 /* For how many seconds TCP may stay silent after an outage of SHMEM_PEER_TIMEOUT. */
-double pash_congestion_longest_pause(bool is_established);
+double pash_ofi_congestion_longest_pause(bool is_capped);
 
 /* Looks for new sockets if `connections`, a count of those made so far, has grown. */
-void pash_congestion_review(unsigned connections, uint64_t now);
+void pash_ofi_congestion_review(struct pash_ofi_congestion *congestion, unsigned connections);
 
 #endif

@@ -63,11 +63,11 @@ static struct in6_addr bits_of(const struct sockaddr *address)
     return bits;
 }
 
-bool pash_domain_is_loopback(const struct fi_info *info)
+bool pash_ofi_domain_is_loopback(const struct fi_info *info)
 {
     const struct sockaddr *address = ip_address_of(info);
 
-    if (!address || !pash_provider_uses_sockets(info))
+    if (!address || !pash_ofi_provider_uses_sockets(info))
         return false;
     const struct in6_addr bits = bits_of(address);
     return address->sa_family == AF_INET ? bits.s6_addr[0] == IN_LOOPBACKNET
@@ -85,12 +85,12 @@ static int reachability(const struct fi_info *info)
         return 1;
     const struct in6_addr bits = bits_of(address);
     const bool is_ipv4 = address->sa_family == AF_INET;
-    if (pash_domain_is_loopback(info))
+    if (pash_ofi_domain_is_loopback(info))
         return is_ipv4;
     if (!is_ipv4 && IN6_IS_ADDR_LINKLOCAL(&bits))
         return 0;
     const int score = is_ipv4 ? 3 : 2;
-    if (!pash_provider_uses_sockets(info) || pash_settings.ofi_domain)
+    if (!pash_ofi_provider_uses_sockets(info) || pash_settings.ofi_domain)
         return score;
     if (has_default_route(interface) || interface_has(interface, "device") ||
         interface_has(interface, "bonding"))
@@ -98,6 +98,7 @@ static int reachability(const struct fi_info *info)
     return interface_has(interface, "bridge") ? score : score + 2;
 }
 
+/* Cards are taken to reach each other if they share a fabric and an IP subnet. */
 static uint32_t network_of(const struct fi_info *info, const struct ifaddrs *interfaces)
 {
     const char *fabric = info->fabric_attr->name ? info->fabric_attr->name : "";
@@ -116,17 +117,9 @@ static uint32_t network_of(const struct fi_info *info, const struct ifaddrs *int
     return (uint32_t)pash_hash(pash_hash(0, fabric, strlen(fabric)), &subnet, sizeof subnet) | 1;
 }
 
-bool pash_networks_have(const struct pash_networks *networks, uint32_t network)
-{
-    for (size_t i = 0; i < PASH_MOST_NETWORKS; i++)
-        if (network && networks->present[i] == network)
-            return true;
-    return false;
-}
-
 /* Of those not yet listed, the network with the most cards, or 0. */
 static uint32_t next_network(const struct candidate *candidates, size_t count,
-                             const struct pash_networks *listed)
+                             const struct pash_fabric_networks *listed)
 {
     uint32_t best = 0;
     size_t most = 0;
@@ -135,7 +128,7 @@ static uint32_t next_network(const struct candidate *candidates, size_t count,
         size_t cards = 0;
         for (size_t j = 0; j < count; j++)
             cards += candidates[j].network == candidates[i].network;
-        if (cards > most && !pash_networks_have(listed, candidates[i].network)) {
+        if (cards > most && !pash_fabric_networks_have(listed, candidates[i].network)) {
             most = cards;
             best = candidates[i].network;
         }
@@ -164,11 +157,11 @@ static size_t keep_best(struct candidate *candidates, size_t count)
 }
 
 static size_t keep_one_network(struct candidate *candidates, size_t count, uint32_t wanted,
-                               struct pash_networks *networks)
+                               struct pash_fabric_networks *networks)
 {
-    for (size_t i = 0; i < PASH_MOST_NETWORKS; i++)
+    for (size_t i = 0; i < PASH_FABRIC_MOST_NETWORKS; i++)
         networks->present[i] = next_network(candidates, count, networks);
-    networks->chosen = pash_networks_have(networks, wanted) ? wanted : networks->present[0];
+    networks->chosen = pash_fabric_networks_have(networks, wanted) ? wanted : networks->present[0];
     for (size_t i = 0; i < count; i++)
         candidates[i].score = candidates[i].network == networks->chosen;
     return keep_best(candidates, count);
@@ -179,10 +172,10 @@ static size_t keep_nearest(struct candidate *candidates, size_t count)
     hwloc_topology_t topology;
     hwloc_cpuset_t binding;
 
-    if (count < 2 || !pash_nearest_open(&topology, &binding))
+    if (count < 2 || !pash_ofi_nearest_open(&topology, &binding))
         return count;
     for (size_t i = 0; i < count; i++)
-        candidates[i].score = pash_nearness(topology, binding, candidates[i].info);
+        candidates[i].score = pash_ofi_nearness(topology, binding, candidates[i].info);
     hwloc_bitmap_free(binding);
     hwloc_topology_destroy(topology);
     return keep_best(candidates, count);
@@ -200,16 +193,16 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
-const struct fi_info *pash_domain_choose(const struct fi_info *list, int local_rank,
-                                         uint32_t wanted, struct pash_networks *networks)
+const struct fi_info *pash_ofi_domain_choose(const struct fi_info *list, int local_rank,
+                                             uint32_t wanted, struct pash_fabric_networks *networks)
 {
     /* A list is the user's word that its members reach each other. */
     const char *named = pash_settings.ofi_domain;
-    const bool by_network = !named && !pash_provider_uses_sockets(list);
+    const bool by_network = !named && !pash_ofi_provider_uses_sockets(list);
     struct ifaddrs *interfaces = NULL;
     size_t count = 0;
 
-    *networks = (struct pash_networks){0};
+    *networks = (struct pash_fabric_networks){0};
     if (by_network && getifaddrs(&interfaces) != 0)
         pash_fatal_errno("list the network interfaces", errno);
     for (const struct fi_info *info = list; info; info = info->next)

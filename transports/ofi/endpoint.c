@@ -1,164 +1,319 @@
 #include "transports/ofi/endpoint.h"
 
 #include "transports/ofi/providers.h"
-#include "transports/ofi/sizing.h"
-#include "transports/ofi/transfer.h"
-#include "transports/ofi/windows.h"
+#include "util/clock.h"
 #include "util/error.h"
-#include "util/leak_checker.h"
 #include "util/settings.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <pthread.h>
+#include <rdma/fi_cm.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
 
-void pash_endpoint_size(int npes, size_t least_lockable, bool job_has_card)
+/* libfabric 2 deprecates wait sets, which we use only with a provider of libfabric 1. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+enum { MOST_SLOTS = 256, MOST_ARRIVALS = 1 << 17 };
+enum { ARRIVALS_PER_PEER = 32 }; /* a peer's 16 batches, and its answers to ours */
+
+struct name {
+    uint64_t rxm_buffer; /* rxm refuses connections from a peer with another */
+    char endpoint[PASH_TRANSPORT_ADDRESS_MAX - 8];
+};
+
+const enum fi_op pash_ofi_atomics[PASH_AMO_COUNT] = {
+    [PASH_AMO_READ] = FI_ATOMIC_READ,   [PASH_AMO_SET] = FI_ATOMIC_WRITE,
+    [PASH_AMO_COMPARE_SWAP] = FI_CSWAP, [PASH_AMO_ADD] = FI_SUM,
+    [PASH_AMO_AND] = FI_BAND,           [PASH_AMO_OR] = FI_BOR,
+    [PASH_AMO_XOR] = FI_BXOR,
+};
+
+const char *pash_ofi_describe_failure(struct pash_fabric *fabric, const char *action, int error)
 {
-    struct pash_sizing_facts facts = {
-        .npes = (size_t)npes, .lockable = pash_lockable(), .least_lockable = least_lockable};
+    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
+    char remedy[128] = "see what FI_LOG_LEVEL=warn prints";
 
-    (void)pash_cards_limits(&facts.card); /* with no card, nothing limits */
-    pash_sizing_read_settings(&facts);
-    pash_sizes = pash_sizes_for(&facts);
-    if (job_has_card)
-        pash_sizes_export();
+    if (error == FI_EMFILE || error == ENFILE)
+        pash_fatal_errno(action, error);
+    pash_fabric_require_descriptors(PASH_OFI_STEP_DESCRIPTORS, action);
+    if ((error == FI_ENOMEM || error == EPERM) && pash_ofi_lockable() != SIZE_MAX)
+        (void)snprintf(remedy, sizeof remedy, "raise ulimit -l, which is %zu KiB",
+                       pash_ofi_lockable() / PASH_KIB);
+    else if (error == FI_ENOMEM)
+        (void)snprintf(remedy, sizeof remedy, "free some memory, or raise ulimit -l or ulimit -v");
+    (void)snprintf(ofi->message, sizeof ofi->message, "cannot %s with provider %s on %s: %s; %s",
+                   action, fabric->provider, fabric->domain, pash_ofi_library.strerror(error),
+                   remedy);
+    return ofi->message;
 }
 
-static bool runs_on_verbs(void)
+void pash_ofi_require(struct pash_ofi *ofi, ssize_t result, const char *action)
 {
-    return pash_provider_has_layer(pash_fabric.provider, "verbs");
+    if (result < 0)
+        pash_fatal("%s", pash_ofi_describe_failure(&ofi->fabric, action, (int)-result));
 }
 
-static const char *start_buffers(int npes)
-{
-    size_t room = pash_fabric.pins ? pash_sizes.pin_room : SIZE_MAX;
+/* For the steps of opening, which may fail without ending the job. */
+#define TRY(call, action)                                                    \
+    do {                                                                     \
+        const int result = (call);                                           \
+        if (result < 0)                                                      \
+            return pash_ofi_describe_failure(&ofi->fabric, action, -result); \
+    } while (0)
 
-    int error = pash_buffers_open(npes, pash_fabric.pins ? pash_sizes.batch_memory
-                                                         : pash_settings.ofi_batch_memory.value);
-    if (!error)
-        error = pash_transfers_open();
-    if (error)
-        return pash_fabric_describe_failure("register the message buffers", error);
-    if (room != SIZE_MAX) {
-        /* rxm pins part of this only at the first message, when it is too late to turn back. */
-        const size_t needed =
-            pash_buffers.registration.pinned + (runs_on_verbs() ? pash_sizes.rxm_needs : 0);
-        if (needed > pash_lockable())
-            return pash_fabric_describe_failure("pin the provider's buffers", ENOMEM);
-        room -= pash_min(needed, room);
+/* Each peer in use takes a socket, and two while both sides connect at once. */
+static void make_room_for_sockets(int npes)
+{
+    const rlim_t wanted = 2 * (rlim_t)npes + 512;
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted)
+        return;
+    limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit); /* running out is reported if it happens */
+}
+
+/* These have a descriptor, but only a thread of their own would make it readable. */
+static bool descriptor_never_wakes(struct pash_ofi *ofi)
+{
+    static const char *const providers[] = {"sockets", "psm2", "psm3"};
+    for (size_t i = 0; i < PASH_COUNT(providers); i++)
+        if (strcmp(ofi->fabric.provider, providers[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A card with queues of its own sizes them from ours, and they hold the peers' messages too. */
+static size_t queue_size(struct pash_ofi *ofi, int npes)
+{
+    const bool in_software = ofi->fabric.uses_sockets || strchr(ofi->fabric.provider, ';');
+    const size_t arrivals = pash_min(ARRIVALS_PER_PEER * (size_t)npes, MOST_ARRIVALS);
+    return ofi->fabric.receive_slots + ofi->fabric.transmit_slots + (in_software ? 0 : arrivals);
+}
+
+static const char *open_queue(struct pash_ofi *ofi, int npes)
+{
+    struct fi_cq_attr attributes = {
+        .size = queue_size(ofi, npes), .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+
+    /* net's fi_trywait does nothing, so its descriptor would stay readable for ever after the first
+     * completion. Waiting on a wait set does clear it. */
+    if (strcmp(ofi->fabric.provider, "net") == 0) {
+        struct fi_wait_attr wait = {.wait_obj = FI_WAIT_FD};
+        TRY(fi_wait_open(ofi->open.fabric, &wait, &ofi->open.wait_set), "open a wait set");
+        attributes.wait_obj = FI_WAIT_SET;
+        attributes.wait_set = ofi->open.wait_set;
     }
-    pash_pins_open(room);
-    /* Injected messages escape the count that keeps the card's completion queue from overflowing.
-     */
-    if (runs_on_verbs() && pash_sizes.rxm_universe < (size_t)npes)
-        pash_fabric.inject_size = 0;
-    pash_buffers_post_receives();
-    return NULL;
-}
-
-/* Whether the current provider is present and started. */
-static bool try_provider(struct pash_endpoint *endpoint, uint32_t network)
-{
-    struct fi_info *list = pash_provider_find(endpoint->provider);
-    if (!list)
-        return false;
-    const struct fi_info *chosen =
-        pash_domain_choose(list, endpoint->local_rank, network, &endpoint->networks);
-    const char *failure = chosen ? pash_fabric_open(chosen, endpoint->npes) : NULL;
-    if (chosen && !failure)
-        failure = start_buffers(endpoint->npes);
-    pash_libfabric.freeinfo(list);
-    if (failure && !endpoint->failure[0])
-        (void)snprintf(endpoint->failure, sizeof endpoint->failure, "%s", failure);
-    if (failure)
-        pash_endpoint_stop();
-    return chosen && !failure;
-}
-
-static const char *explain_no_provider(const struct pash_endpoint *endpoint, bool is_first_try)
-{
-    static char text[2048];
-    const char *provider = pash_settings.ofi_provider;
-    const char *domain = pash_settings.ofi_domain;
-    const bool native = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE;
-
-    pash_require_descriptors(PASH_STEP_DESCRIPTORS, "list the network providers");
-    if (endpoint->failure[0])
-        (void)snprintf(text, sizeof text,
-                       "%s; or choose another with SHMEM_OFI_PROVIDER (SHMEM_OFI_DOMAIN): %s",
-                       endpoint->failure, pash_providers_usable());
-    else
-        (void)snprintf(text, sizeof text,
-                       "libfabric %u.%u has no usable provider%s%s%s%s%s%s; usable here, as "
-                       "SHMEM_OFI_PROVIDER (SHMEM_OFI_DOMAIN): %s",
-                       FI_MAJOR(pash_libfabric.version), FI_MINOR(pash_libfabric.version),
-                       is_first_try ? "" : " that the other hosts have too",
-                       provider ? " for SHMEM_OFI_PROVIDER=" : "", provider ? provider : "",
-                       domain ? " on SHMEM_OFI_DOMAIN=" : "", domain ? domain : "",
-                       native ? " with the atomics that SHMEM_OFI_ATOMICS=native needs" : "",
-                       pash_providers_usable());
-    return text;
-}
-
-const char *pash_endpoint_start(struct pash_endpoint *endpoint, uint32_t network)
-{
-    const bool is_first_try = endpoint->provider == 0;
-
-    pash_leaks_ignore(); /* libfabric leaks a little as it starts */
-    while (endpoint->provider < pash_provider_ranks() && !try_provider(endpoint, network))
-        endpoint->provider++;
-    pash_leaks_heed();
-    return endpoint->provider < pash_provider_ranks() ? NULL
-                                                      : explain_no_provider(endpoint, is_first_try);
-}
-
-void pash_endpoint_stop(void)
-{
-    pash_fabric_stop();
-    pash_windows_deregister();
-    pash_transfers_deregister();
-    pash_fabric_deregister(&pash_buffers.registration);
-    pash_fabric_close();
-    pash_transfers_close();
-    pash_buffers_close();
-}
-
-static void note_card(const char *provider, const char *domain, void *found)
-{
-    (void)domain;
-    *(bool *)found |= pash_provider_has_layer(provider, "verbs");
-}
-
-/* A setting that keeps the job off a card, or NULL. */
-static const char *restricting_variable(void)
-{
-    const char *filter = getenv("FI_PROVIDER");
-    bool card_is_offered = false;
-
-    if (pash_settings.ofi_provider)
-        return "SHMEM_OFI_PROVIDER";
-    if (filter && *filter && (*filter == '^') == (strstr(filter, "verbs") != NULL))
-        return "FI_PROVIDER";
-    if (pash_settings.ofi_domain && !pash_providers_list(note_card, &card_is_offered) &&
-        card_is_offered)
-        return "SHMEM_OFI_DOMAIN";
-    return NULL;
-}
-
-const char *pash_endpoint_why_tcp(bool *by_request)
-{
-    static char text[1024];
-    const char *card = pash_fabric.uses_sockets ? pash_cards_any() : NULL;
-
-    if (!card)
+    ofi->descriptor = -1;
+    if (!descriptor_never_wakes(ofi) &&
+        fi_cq_open(ofi->open.domain, &attributes, &ofi->open.queue, NULL) == 0) {
+        struct fid *owner = ofi->open.wait_set ? &ofi->open.wait_set->fid : &ofi->open.queue->fid;
+        if (fi_control(owner, FI_GETWAIT, &ofi->descriptor) != 0)
+            ofi->descriptor = -1;
         return NULL;
-    const char *variable = restricting_variable();
-    *by_request = variable;
-    if (variable)
-        (void)snprintf(text, sizeof text, "the RDMA card %s is not used, because of %s=%s", card,
-                       variable, getenv(variable));
-    else
-        (void)snprintf(text, sizeof text, "the RDMA card %s is not used: %s", card,
-                       pash_card_diagnose(card));
-    return text;
+    }
+    attributes.wait_obj = FI_WAIT_NONE;
+    ofi->open.queue = NULL;
+    TRY(fi_cq_open(ofi->open.domain, &attributes, &ofi->open.queue, NULL),
+        "open a completion queue");
+    return NULL;
+}
+
+static bool has_atomic(struct pash_ofi *ofi, enum fi_datatype type, enum fi_op op)
+{
+    size_t count;
+    if (op == FI_CSWAP)
+        return fi_compare_atomicvalid(ofi->open.endpoint, type, op, &count) == 0;
+    return fi_fetch_atomicvalid(ofi->open.endpoint, type, op, &count) == 0 &&
+           (op == FI_ATOMIC_READ || fi_atomicvalid(ofi->open.endpoint, type, op, &count) == 0);
+}
+
+static const char *check_atomics(struct pash_ofi *ofi)
+{
+    for (size_t i = 0; i < PASH_AMO_COUNT; i++)
+        if (!has_atomic(ofi, FI_UINT32, pash_ofi_atomics[i]) ||
+            !has_atomic(ofi, FI_UINT64, pash_ofi_atomics[i]))
+            return "the provider lacks some of the atomics that SHMEM_OFI_ATOMICS=native needs; "
+                   "use SHMEM_OFI_ATOMICS=cpu";
+    return NULL;
+}
+
+static void read_abilities(struct pash_ofi *ofi, const struct fi_info *info, int npes)
+{
+    ofi->mr_mode = info->domain_attr->mr_mode;
+    /* Providers may still answer in the terms of libfabric 1.4, where 1 is FI_MR_BASIC. */
+    if (ofi->mr_mode == 1)
+        ofi->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+    ofi->fabric = (struct pash_fabric){
+        .provider = info->fabric_attr->prov_name,
+        .domain = info->domain_attr->name,
+        .uses_sockets = pash_ofi_provider_uses_sockets(info),
+        .pins = ofi->mr_mode & FI_MR_ALLOCATED && !pash_ofi_provider_uses_sockets(info),
+        .reaches_devices = info->caps & FI_HMEM,
+        .registers_local = ofi->mr_mode & FI_MR_LOCAL,
+        .native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE,
+        .inject_size = info->tx_attr->inject_size,
+        .largest_transfer = info->ep_attr->max_msg_size,
+        .key_size = sizeof(struct pash_ofi_key),
+        .lockable = pash_ofi_lockable(),
+        .pin_room = ofi->sizes.pin_room,
+        .receive_slots = pash_min(info->rx_attr->size, MOST_SLOTS),
+        .transmit_slots = pash_min(info->tx_attr->size, MOST_SLOTS),
+    };
+    const bool streams = ofi->fabric.uses_sockets && !strchr(ofi->fabric.provider, ';');
+    ofi->fabric.cheap_message =
+        pash_min(streams ? 32 * PASH_KIB : 16 * PASH_KIB, ofi->fabric.largest_transfer);
+    ofi->fabric.message_memory =
+        ofi->fabric.pins ? ofi->sizes.batch_memory : pash_settings.ofi_batch_memory.value;
+    if (!pash_ofi_provider_has_layer(ofi->fabric.provider, "verbs"))
+        return;
+    ofi->fabric.pinned_by_itself = ofi->sizes.rxm_needs;
+    /* Injected messages escape the count that keeps the card's completion queue from filling. */
+    if (ofi->sizes.rxm_universe < (size_t)npes)
+        ofi->fabric.inject_size = 0;
+}
+
+static const char *open_objects(struct pash_ofi *ofi, int npes)
+{
+    struct fi_av_attr table = {.type = FI_AV_TABLE, .count = (size_t)npes};
+
+    TRY(pash_ofi_library.fabric(ofi->open.info->fabric_attr, &ofi->open.fabric, NULL),
+        "open the fabric");
+    TRY(fi_domain(ofi->open.fabric, ofi->open.info, &ofi->open.domain, NULL),
+        "open the network device");
+    const char *failure = open_queue(ofi, npes);
+    if (failure)
+        return failure;
+    ofi->fabric.must_be_polled = ofi->descriptor < 0;
+    TRY(fi_av_open(ofi->open.domain, &table, &ofi->open.addresses, NULL), "open an address vector");
+    TRY(fi_endpoint(ofi->open.domain, ofi->open.info, &ofi->open.endpoint, NULL),
+        "open an endpoint");
+    TRY(fi_ep_bind(ofi->open.endpoint, &ofi->open.addresses->fid, 0), "bind the address vector");
+    TRY(fi_ep_bind(ofi->open.endpoint, &ofi->open.queue->fid, FI_TRANSMIT | FI_RECV),
+        "bind the queue");
+    TRY(fi_enable(ofi->open.endpoint), "enable the endpoint");
+    return ofi->fabric.native_atomics ? check_atomics(ofi) : NULL;
+}
+
+const char *pash_ofi_open_endpoint(struct pash_ofi *ofi, const struct fi_info *info, int npes)
+{
+    sigset_t blocked;
+    sigset_t before;
+
+    ofi->open.info = pash_ofi_library.dupinfo(info);
+    if (!ofi->open.info)
+        pash_fatal_errno("describe the network to libfabric", ENOMEM);
+    read_abilities(ofi, ofi->open.info, npes);
+    /* So that another job's RMA, sent to an address that we have inherited, matches no key. */
+    if (getrandom(&ofi->last_key, sizeof ofi->last_key, GRND_NONBLOCK) < 0)
+        ofi->last_key = pash_now();
+    ofi->last_key >>= 1; /* it must never count up to FI_KEY_NOTAVAIL */
+    /* Only RMA needs delivery completion, and asks for it; batches have acknowledgements. */
+    ofi->open.info->tx_attr->op_flags = 0;
+    if (ofi->fabric.uses_sockets)
+        make_room_for_sockets(npes);
+
+    /* Threads that the provider starts must not take the user's signals. */
+    (void)sigfillset(&blocked);
+    (void)sigdelset(&blocked, SIGSEGV);
+    (void)sigdelset(&blocked, SIGBUS);
+    (void)pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    const char *failure = open_objects(ofi, npes);
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        return failure;
+
+    if (ofi->fabric.uses_sockets) {
+        struct name own = {0};
+        (void)pash_ofi_name(&ofi->fabric, &own, sizeof own);
+        pash_ofi_congestion_open(&ofi->congestion, own.endpoint);
+    }
+    pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s wait descriptor",
+               FI_MAJOR(pash_ofi_library.version), FI_MINOR(pash_ofi_library.version),
+               ofi->fabric.provider, ofi->fabric.domain, (unsigned)ofi->mr_mode,
+               ofi->fabric.native_atomics ? "native" : "cpu", ofi->descriptor < 0 ? "no" : "a");
+    return NULL;
+}
+
+void pash_ofi_close_object(void *object, const char *what)
+{
+    const int result = object ? fi_close(object) : 0;
+    if (result != 0)
+        pash_debug("cannot close %s: %s", what, pash_ofi_library.strerror(-result));
+}
+
+void pash_ofi_stop(struct pash_fabric *fabric)
+{
+    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
+    /* Regions that are bound to the endpoint must be closed before it: see fi_mr(3). */
+    if (!(ofi->mr_mode & FI_MR_ENDPOINT))
+        pash_ofi_close_object(ofi->open.endpoint, "the endpoint");
+}
+
+void pash_ofi_close(struct pash_fabric *fabric)
+{
+    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
+    if (ofi->mr_mode & FI_MR_ENDPOINT)
+        pash_ofi_close_object(ofi->open.endpoint, "the endpoint");
+    pash_ofi_close_object(ofi->open.addresses, "the address vector");
+    pash_ofi_close_object(ofi->open.queue, "the completion queue");
+    pash_ofi_close_object(ofi->open.wait_set, "the wait set");
+    pash_ofi_close_object(ofi->open.domain, "the domain");
+    pash_ofi_close_object(ofi->open.fabric, "the fabric");
+    pash_ofi_congestion_close(&ofi->congestion);
+    pash_ofi_library.freeinfo(ofi->open.info);
+    ofi->open = (struct pash_ofi_objects){0};
+    fabric->provider = fabric->domain = "closed";
+}
+
+static uint64_t rxm_buffer(struct pash_ofi *ofi)
+{
+    return pash_ofi_provider_has_layer(ofi->fabric.provider, "verbs") ? ofi->sizes.rxm_buffer : 0;
+}
+
+size_t pash_ofi_name(struct pash_fabric *fabric, void *name, size_t room)
+{
+    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
+    struct name own = {.rxm_buffer = rxm_buffer(ofi)};
+    size_t size = room - sizeof own.rxm_buffer;
+
+    pash_ofi_require(ofi, fi_getname(&ofi->open.endpoint->fid, own.endpoint, &size),
+                     "read the endpoint's address");
+    memcpy(name, &own, sizeof own.rxm_buffer + size);
+    return sizeof own.rxm_buffer + size;
+}
+
+void pash_ofi_check(struct pash_fabric *fabric, const struct pash_fabric_contact *contact)
+{
+    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
+    uint64_t theirs;
+
+    if (strncmp(contact->provider, fabric->provider, sizeof contact->provider - 1) != 0)
+        pash_fatal("the provider is %s here but %s for PE %d on %s; set SHMEM_OFI_PROVIDER to one "
+                   "that every host has; usable here: %s",
+                   fabric->provider, contact->provider, contact->pe, contact->host,
+                   pash_ofi_providers_usable().text);
+    memcpy(&theirs, contact->name, sizeof theirs);
+    if (theirs != rxm_buffer(ofi))
+        pash_fatal("the provider's buffers hold %zu bytes here but %zu for PE %d on %s; give every "
+                   "PE the same FI_OFI_RXM_BUFFER_SIZE",
+                   (size_t)rxm_buffer(ofi), (size_t)theirs, contact->pe, contact->host);
+}
+
+uint64_t pash_ofi_connect(struct pash_fabric *fabric, const struct pash_fabric_contact *contact)
+{
+    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
+    const void *name = contact->name + offsetof(struct name, endpoint);
+    fi_addr_t address = FI_ADDR_NOTAVAIL;
+    const int inserted = fi_av_insert(ofi->open.addresses, name, 1, &address, 0, NULL);
+    if (inserted != 1)
+        pash_fatal("provider %s on %s cannot use the address of PE %d: %s; set SHMEM_OFI_DOMAIN to "
+                   "a network that all hosts share",
+                   fabric->provider, fabric->domain, contact->pe,
+                   pash_ofi_library.strerror(inserted < 0 ? -inserted : FI_EADDRNOTAVAIL));
+    pash_ofi_congestion_add_peer(&ofi->congestion, name);
+    return address;
 }

@@ -1,15 +1,11 @@
 #include "transports/ofi/library.h"
 
 #include "config.h"
-#include "util/error.h"
 #include "util/settings.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #define SONAME "libfabric.so.1"
 #define CONFIGURED PASH_FABRIC_LIBDIR "/" SONAME
@@ -17,7 +13,7 @@
 /* Later versions change defaults that this code has not been checked against. */
 #define NEWEST_API FI_VERSION(1, 18)
 
-struct pash_libfabric pash_libfabric;
+struct pash_ofi_library pash_ofi_library;
 
 static void *open_library(void)
 {
@@ -54,12 +50,12 @@ static void *open_keeping_handlers(void)
     return library;
 }
 
-const char *pash_libfabric_load(void)
+const char *pash_ofi_library_load(void)
 {
     static char problem[1024];
-    struct pash_libfabric loaded;
+    struct pash_ofi_library loaded;
 
-    if (pash_libfabric.getinfo)
+    if (pash_ofi_library.getinfo)
         return NULL;
     void *library = open_keeping_handlers();
     if (!library) {
@@ -88,18 +84,6 @@ const char *pash_libfabric_load(void)
     loaded.version = version();
     loaded.api_version = (uint32_t)pash_min(pash_min(loaded.version, NEWEST_API),
                                             FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION));
-    pash_libfabric = loaded;
+    pash_ofi_library = loaded;
     return NULL;
-}
-
-void pash_require_descriptors(int count, const char *action)
-{
-    const int probe = eventfd(0, EFD_CLOEXEC);
-    if (probe < 0 && (errno == EMFILE || errno == ENFILE))
-        pash_fatal_errno(action, errno);
-    if (probe < 0)
-        return;
-    if (count > 1)
-        pash_require_descriptors(count - 1, action);
-    (void)close(probe);
 }

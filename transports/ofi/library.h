@@ -8,7 +8,7 @@
 #include <rdma/fi_errno.h>
 
 /* The few entries that are not inline calls through an object. */
-struct pash_libfabric {
+struct pash_ofi_library {
     __typeof__(fi_getinfo) *getinfo;
     __typeof__(fi_freeinfo) *freeinfo;
     __typeof__(fi_dupinfo) *dupinfo;
@@ -19,15 +19,12 @@ struct pash_libfabric {
     uint32_t api_version; /* to ask for */
 };
 
-extern PASH_HIDDEN struct pash_libfabric pash_libfabric;
+extern PASH_HIDDEN struct pash_ofi_library pash_ofi_library;
 
 /* Returns NULL, or why it could not be loaded. It is never unloaded. */
-const char *pash_libfabric_load(void);
+const char *pash_ofi_library_load(void);
 
-/* Providers report a lack of descriptors as something else, or not at all. This ends the job,
- * naming the limit, unless `count` more can be opened. A step of start-up needs
- * PASH_STEP_DESCRIPTORS. */
-enum { PASH_STEP_DESCRIPTORS = 8 };
-void pash_require_descriptors(int count, const char *action);
+/* What a step of start-up may need. */
+enum { PASH_OFI_STEP_DESCRIPTORS = 8 };
 
 #endif

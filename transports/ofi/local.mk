@@ -1,21 +1,12 @@
 libtransports_la_SOURCES += \
-	transports/ofi/address.c transports/ofi/address.h \
-	transports/ofi/agreement.c transports/ofi/agreement.h \
-	transports/ofi/batch.c transports/ofi/batch.h \
-	transports/ofi/buffers.c transports/ofi/buffers.h \
 	transports/ofi/cards.c transports/ofi/cards.h \
-	transports/ofi/channel.c transports/ofi/channel.h \
+	transports/ofi/choice.c transports/ofi/choice.h \
 	transports/ofi/congestion.c transports/ofi/congestion.h \
 	transports/ofi/domains.c transports/ofi/domains.h \
 	transports/ofi/endpoint.c transports/ofi/endpoint.h \
 	transports/ofi/fabric.c transports/ofi/fabric.h \
 	transports/ofi/library.c transports/ofi/library.h \
-	transports/ofi/link.c transports/ofi/link.h \
 	transports/ofi/nearest.c transports/ofi/nearest.h \
-	transports/ofi/pins.c transports/ofi/pins.h \
 	transports/ofi/providers.c transports/ofi/providers.h \
-	transports/ofi/serve.c transports/ofi/serve.h \
 	transports/ofi/sizing.c transports/ofi/sizing.h \
-	transports/ofi/transfer.c transports/ofi/transfer.h \
-	transports/ofi/windows.c transports/ofi/windows.h \
-	transports/ofi/describe.c transports/ofi/ofi.c transports/ofi/pace.h transports/ofi/wire.h
+	transports/ofi/transport.c

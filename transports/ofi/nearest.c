@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-bool pash_nearest_open(hwloc_topology_t *topology, hwloc_cpuset_t *binding)
+bool pash_ofi_nearest_open(hwloc_topology_t *topology, hwloc_cpuset_t *binding)
 {
     if (hwloc_topology_init(topology) != 0)
         return false;
@@ -33,8 +33,8 @@ static hwloc_obj_t find_device(hwloc_topology_t topology, const struct fi_info *
     return NULL;
 }
 
-int pash_nearness(hwloc_topology_t topology, hwloc_const_cpuset_t binding,
-                  const struct fi_info *info)
+int pash_ofi_nearness(hwloc_topology_t topology, hwloc_const_cpuset_t binding,
+                      const struct fi_info *info)
 {
     hwloc_obj_t device = find_device(topology, info);
     if (!device)

@@ -18,7 +18,7 @@ static const char *const unfit[] = {"shm", "sm2", "udp", "ofi_rxd", "ofi_mrail"}
 /* The smallest message that the batches can work with. */
 #define LEAST_MESSAGE (2 * PASH_KIB)
 
-bool pash_provider_has_layer(const char *provider, const char *layer)
+bool pash_ofi_provider_has_layer(const char *provider, const char *layer)
 {
     const size_t length = strlen(layer);
     for (const char *at = provider; at; at = strchr(at, ';')) {
@@ -31,11 +31,11 @@ bool pash_provider_has_layer(const char *provider, const char *layer)
 
 static bool name_uses_sockets(const char *name)
 {
-    return pash_provider_has_layer(name, "tcp") || pash_provider_has_layer(name, "net") ||
-           pash_provider_has_layer(name, "sockets");
+    return pash_ofi_provider_has_layer(name, "tcp") || pash_ofi_provider_has_layer(name, "net") ||
+           pash_ofi_provider_has_layer(name, "sockets");
 }
 
-bool pash_provider_uses_sockets(const struct fi_info *info)
+bool pash_ofi_provider_uses_sockets(const struct fi_info *info)
 {
     return name_uses_sockets(info->fabric_attr->prov_name);
 }
@@ -49,10 +49,10 @@ static bool is_fit(const struct fi_info *info, uint64_t caps)
 {
     const char *name = info->fabric_attr->prov_name;
     for (size_t i = 0; i < PASH_COUNT(unfit); i++)
-        if (pash_provider_has_layer(name, unfit[i]))
+        if (pash_ofi_provider_has_layer(name, unfit[i]))
             return false;
     /* net accepts FI_ATOMIC, then refuses every atomic; nor is net;ofi_rxm what was asked for. */
-    if (caps & FI_ATOMIC && pash_provider_has_layer(name, "net"))
+    if (caps & FI_ATOMIC && pash_ofi_provider_has_layer(name, "net"))
         return false;
     /* It has no room for a message that arrives before its receive buffer; the "efa" fabric has. */
     if (info->fabric_attr->name && strcmp(info->fabric_attr->name, "efa-direct") == 0)
@@ -69,7 +69,7 @@ static bool is_fit(const struct fi_info *info, uint64_t caps)
 /* The fit entries of one provider. Unless `exact`, "tcp" may also mean "tcp;ofi_rxm". */
 static struct fi_info *query_caps(const char *name, bool exact, uint64_t caps)
 {
-    struct fi_info *hints = pash_libfabric.dupinfo(NULL);
+    struct fi_info *hints = pash_ofi_library.dupinfo(NULL);
     struct fi_info *found = NULL;
 
     if (!hints || !(hints->fabric_attr->prov_name = strdup(name)))
@@ -83,33 +83,33 @@ static struct fi_info *query_caps(const char *name, bool exact, uint64_t caps)
     hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
                                   FI_MR_ENDPOINT | FI_MR_RMA_EVENT | FI_MR_HMEM;
     /* Offering to register local buffers would turn off efa's own cache of registrations. */
-    if (pash_provider_has_layer(name, "efa"))
+    if (pash_ofi_provider_has_layer(name, "efa"))
         hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
     /* We have a progress thread of our own. */
-    if (name_uses_sockets(name) || pash_provider_has_layer(name, "verbs"))
+    if (name_uses_sockets(name) || pash_ofi_provider_has_layer(name, "verbs"))
         hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     if (name_uses_sockets(name)) /* rxm's buffers scale with the queues */
         hints->tx_attr->size = hints->rx_attr->size = 128;
     else /* for sockets this would hide the loopback interface */
         hints->caps |= FI_REMOTE_COMM;
     const int result =
-        pash_libfabric.getinfo(pash_libfabric.api_version, NULL, NULL, 0, hints, &found);
-    pash_libfabric.freeinfo(hints);
+        pash_ofi_library.getinfo(pash_ofi_library.api_version, NULL, NULL, 0, hints, &found);
+    pash_ofi_library.freeinfo(hints);
     if (result == -FI_ENOMEM || result == -FI_EMFILE)
         pash_fatal_errno("list the network providers", -result);
     if (result != 0)
         return NULL;
 
     const char *kept = exact ? name : NULL;
-    for (struct fi_info **link = &found; *link;) {
-        struct fi_info *info = *link;
+    for (struct fi_info **at = &found; *at;) {
+        struct fi_info *info = *at;
         if (is_fit(info, caps) && (!kept || strcmp(kept, info->fabric_attr->prov_name) == 0)) {
             kept = info->fabric_attr->prov_name;
-            link = &info->next;
+            at = &info->next;
         } else {
-            *link = info->next;
+            *at = info->next;
             info->next = NULL;
-            pash_libfabric.freeinfo(info);
+            pash_ofi_library.freeinfo(info);
         }
     }
     return found;
@@ -131,11 +131,11 @@ static bool is_first_of_domain(const struct fi_info *list, const struct fi_info 
     return list == info;
 }
 
-const char *pash_providers_list(void (*visit)(const char *provider, const char *domain,
-                                              void *argument),
-                                void *argument)
+const char *pash_ofi_providers_list(void (*visit)(const char *provider, const char *domain,
+                                                  void *argument),
+                                    void *argument)
 {
-    const char *problem = pash_libfabric_load();
+    const char *problem = pash_ofi_library_load();
     if (problem)
         return problem;
     problem = "libfabric has no provider with reliable messages and RMA between hosts";
@@ -146,20 +146,15 @@ const char *pash_providers_list(void (*visit)(const char *provider, const char *
         for (const struct fi_info *info = list; info; info = info->next)
             if (is_first_of_domain(list, info))
                 visit(preferred[i], info->domain_attr->name, argument);
-        pash_libfabric.freeinfo(list);
+        pash_ofi_library.freeinfo(list);
         problem = NULL;
     }
     return problem;
 }
 
-struct listing {
-    char text[1024];
-    const char *provider;
-};
-
 static void add_to_listing(const char *provider, const char *domain, void *argument)
 {
-    struct listing *listing = argument;
+    struct pash_ofi_listing *listing = argument;
     size_t used = strlen(listing->text);
 
     if (provider == listing->provider) {
@@ -172,14 +167,15 @@ static void add_to_listing(const char *provider, const char *domain, void *argum
     listing->provider = provider;
 }
 
-const char *pash_providers_usable(void)
+struct pash_ofi_listing pash_ofi_providers_usable(void)
 {
-    static struct listing listing;
-    listing = (struct listing){.provider = NULL};
-    return pash_providers_list(add_to_listing, &listing) ? "none" : listing.text;
+    struct pash_ofi_listing listing = {.provider = NULL};
+    return pash_ofi_providers_list(add_to_listing, &listing)
+               ? (struct pash_ofi_listing){.text = "none"}
+               : listing;
 }
 
-struct fi_info *pash_provider_find(unsigned rank)
+struct fi_info *pash_ofi_provider_find(unsigned rank)
 {
     const char *named = pash_settings.ofi_provider;
 
@@ -189,12 +185,7 @@ struct fi_info *pash_provider_find(unsigned rank)
     return list ? list : query(named, false);
 }
 
-unsigned pash_provider_ranks(void)
+unsigned pash_ofi_provider_ranks(void)
 {
     return pash_settings.ofi_provider ? 1 : PASH_COUNT(preferred);
-}
-
-const char *pash_provider_name(unsigned rank)
-{
-    return preferred[pash_min(rank, PASH_COUNT(preferred) - 1)];
 }

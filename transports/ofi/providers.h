@@ -7,22 +7,25 @@
 #include <stdbool.h>
 
 /* A rank is a place in that order. A provider that the user named is the only one. */
-unsigned pash_provider_ranks(void);
-const char *pash_provider_name(unsigned rank);
+unsigned pash_ofi_provider_ranks(void);
 /* Its domains on this host, which the caller frees, or NULL. */
-struct fi_info *pash_provider_find(unsigned rank);
+struct fi_info *pash_ofi_provider_find(unsigned rank);
 
 /* "verbs;ofi_rxm" has two layers. */
-bool pash_provider_has_layer(const char *provider, const char *layer);
+bool pash_ofi_provider_has_layer(const char *provider, const char *layer);
 /* Whether it runs over the kernel's sockets. */
-bool pash_provider_uses_sockets(const struct fi_info *info);
+bool pash_ofi_provider_uses_sockets(const struct fi_info *info);
 
 /* Calls `visit` for each usable provider and domain, best first. Returns NULL, or why there is
  * none. */
-const char *pash_providers_list(void (*visit)(const char *provider, const char *domain,
-                                              void *argument),
-                                void *argument);
-/* For error messages: "net (eth0, lo), sockets (eth0, lo)", in a static buffer. */
-const char *pash_providers_usable(void);
+const char *pash_ofi_providers_list(void (*visit)(const char *provider, const char *domain,
+                                                  void *argument),
+                                    void *argument);
+/* For error messages: "net (eth0, lo), sockets (eth0, lo)". */
+struct pash_ofi_listing {
+    char text[1024];
+    const char *provider; /* the last in it */
+};
+struct pash_ofi_listing pash_ofi_providers_usable(void);
 
 #endif

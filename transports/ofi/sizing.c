@@ -20,12 +20,7 @@ enum { COMPLETION_BYTES = 64, REQUEST_BYTES = 512 };
 enum { MOST_COMPLETIONS = 1 << 16, FEWEST_COMPLETIONS = 2048 };
 #define LEAST_BATCH_MEMORY (32 * PASH_KIB)
 
-struct pash_sizes pash_sizes;
-
-static const char *exported[8];
-static size_t exported_count;
-
-size_t pash_lockable(void)
+size_t pash_ofi_lockable(void)
 {
     struct rlimit limit;
 
@@ -44,7 +39,7 @@ static size_t number_in(const char *variable)
     return text ? pash_min(strtoull(text, NULL, 0), INT32_MAX) : 0;
 }
 
-void pash_sizing_read_settings(struct pash_sizing_facts *facts)
+void pash_ofi_sizing_read_settings(struct pash_ofi_sizing_facts *facts)
 {
     const struct pash_amount cap = pash_settings.ofi_batch_memory;
 
@@ -66,7 +61,7 @@ static size_t pool_bytes(size_t buffer, size_t receives)
 
 /* rxm makes its completion queue (sends + receives) x universe long, or with shared receives,
  * sends x universe + receives. Returns that length. */
-static size_t size_queues(const struct pash_sizing_facts *facts, struct pash_sizes *sizes)
+static size_t size_queues(const struct pash_ofi_sizing_facts *facts, struct pash_ofi_sizes *sizes)
 {
     const size_t affordable = pash_max(facts->lockable / 32 / COMPLETION_BYTES, FEWEST_COMPLETIONS);
     const size_t room = pash_min(pash_min(facts->card.completions, MOST_COMPLETIONS), affordable);
@@ -83,14 +78,14 @@ static size_t size_queues(const struct pash_sizing_facts *facts, struct pash_siz
 }
 
 /* Of the limit, rxm's buffers may take three eighths and ours one, and one is left as a margin. */
-struct pash_sizes pash_sizes_for(const struct pash_sizing_facts *facts)
+struct pash_ofi_sizes pash_ofi_sizes_for(const struct pash_ofi_sizing_facts *facts)
 {
     const size_t eighth = facts->least_lockable / 8;
     size_t buffer = LARGEST_BUFFER;
 
     while (buffer > SMALLEST_BUFFER && pool_bytes(buffer, SHARED_RECEIVES) > 3 * eighth)
         buffer /= 2;
-    struct pash_sizes sizes = {
+    struct pash_ofi_sizes sizes = {
         .batch_memory =
             given_or(facts->batch_memory, pash_min(pash_settings.ofi_batch_memory.value,
                                                    pash_max(eighth, LEAST_BATCH_MEMORY))),
@@ -107,7 +102,7 @@ struct pash_sizes pash_sizes_for(const struct pash_sizing_facts *facts)
     return sizes;
 }
 
-static void export(const char *variable, size_t value)
+static void export(struct pash_ofi_sizes *sizes, const char *variable, size_t value)
 {
     char text[32];
 
@@ -116,27 +111,28 @@ static void export(const char *variable, size_t value)
     (void)snprintf(text, sizeof text, "%zu", value);
     if (setenv(variable, text, 0) != 0)
         pash_fatal_errno("pass sizes to libfabric", errno);
-    exported[exported_count++] = variable;
+    sizes->exported[sizes->exported_count++] = variable;
     pash_debug("%s=%zu", variable, value);
 }
 
-void pash_sizes_export(void)
+void pash_ofi_sizes_export(struct pash_ofi_sizes *sizes)
 {
-    export("FI_UNIVERSE_SIZE", pash_sizes.rxm_universe);
-    export("FI_OFI_RXM_BUFFER_SIZE", pash_sizes.rxm_buffer);
+    export(sizes, "FI_UNIVERSE_SIZE", sizes->rxm_universe);
+    export(sizes, "FI_OFI_RXM_BUFFER_SIZE", sizes->rxm_buffer);
     /* A message that is cut in segments takes a buffer for each; a rendezvous takes one. */
-    export("FI_OFI_RXM_SAR_LIMIT", pash_sizes.rxm_buffer);
-    export("FI_OFI_RXM_MSG_TX_SIZE", pash_sizes.rxm_sends);
-    export("FI_OFI_RXM_MSG_RX_SIZE", pash_sizes.rxm_receives);
-    if (pash_sizes.rxm_shares_receives)
-        export("FI_OFI_RXM_USE_SRX", 1);
+    export(sizes, "FI_OFI_RXM_SAR_LIMIT", sizes->rxm_buffer);
+    export(sizes, "FI_OFI_RXM_MSG_TX_SIZE", sizes->rxm_sends);
+    export(sizes, "FI_OFI_RXM_MSG_RX_SIZE", sizes->rxm_receives);
+    if (sizes->rxm_shares_receives)
+        export(sizes, "FI_OFI_RXM_USE_SRX", 1);
     /* The cache keeps pages pinned after we have let them go. */
-    if (pash_sizes.is_reduced)
-        export("FI_MR_CACHE_MAX_COUNT", 0);
+    if (sizes->is_reduced)
+        export(sizes, "FI_MR_CACHE_MAX_COUNT", 0);
 }
 
-void pash_sizes_unexport(void)
+void pash_ofi_sizes_unexport(struct pash_ofi_sizes *sizes)
 {
-    while (exported_count > 0)
-        (void)unsetenv(exported[--exported_count]); /* fails only for a malformed name */
+    while (sizes->exported_count > 0)
+        (void)unsetenv(
+            sizes->exported[--sizes->exported_count]); /* fails only for a malformed name */
 }

@@ -9,17 +9,17 @@
 #include <stdint.h>
 
 /* SIZE_MAX stands for no limit. */
-struct pash_sizing_facts {
+struct pash_ofi_sizing_facts {
     size_t npes;
     size_t lockable;       /* by this PE */
     size_t least_lockable; /* by any PE; what all must agree on follows from this */
     size_t batch_memory;   /* as the user set it, or 0 */
-    struct pash_card_limits card;
+    struct pash_ofi_card_limits card;
     /* rxm's settings where the user made them, or 0. */
     size_t rxm_buffer, rxm_sends, rxm_receives;
 };
 
-struct pash_sizes {
+struct pash_ofi_sizes {
     size_t batch_memory;
     bool is_reduced;   /* by the limit on locked memory */
     size_t pin_room;   /* what is left of that limit for the program's data */
@@ -28,22 +28,21 @@ struct pash_sizes {
     size_t rxm_sends;  /* for each peer */
     size_t rxm_receives;
     bool rxm_shares_receives;
-    size_t rxm_universe; /* the peers for which its completion queue has room */
+    size_t rxm_universe;     /* the peers for which its completion queue has room */
+    const char *exported[8]; /* the variables that were set for libfabric */
+    size_t exported_count;
 };
 
-/* The sizes in force. */
-extern PASH_HIDDEN struct pash_sizes pash_sizes;
-
 /* The bytes that this process may lock or pin, or SIZE_MAX. */
-size_t pash_lockable(void);
+size_t pash_ofi_lockable(void);
 
 /* Fills in what the user's variables say. */
-void pash_sizing_read_settings(struct pash_sizing_facts *facts);
-struct pash_sizes pash_sizes_for(const struct pash_sizing_facts *facts);
+void pash_ofi_sizing_read_settings(struct pash_ofi_sizing_facts *facts);
+struct pash_ofi_sizes pash_ofi_sizes_for(const struct pash_ofi_sizing_facts *facts);
 
 /* libfabric takes these sizes only from the environment, most of them at its first use. The user's
  * values are left alone, and the second call removes ours. */
-void pash_sizes_export(void);
-void pash_sizes_unexport(void);
+void pash_ofi_sizes_export(struct pash_ofi_sizes *sizes);
+void pash_ofi_sizes_unexport(struct pash_ofi_sizes *sizes);
 
 #endif

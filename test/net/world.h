@@ -1,0 +1,42 @@
+/* A job of many PEs in one process, on the back end in memory. One exists at a time. */
+#ifndef PASH_TEST_NET_WORLD_H
+#define PASH_TEST_NET_WORLD_H
+
+#include "test/net/memory_fabric.h"
+#include "transports/net/net.h"
+
+enum { WORLD_WORDS = 2048 };
+
+struct world_pe {
+    struct pash_net net;
+    struct pash_channel *channel;
+    uint64_t memory[WORLD_WORDS]; /* segment 0 */
+    unsigned losses;              /* how many it was told of, and the last: */
+    int lost;
+    bool lost_to_silence;
+    char published[PASH_TRANSPORT_ADDRESS_MAX];
+    size_t published_size;
+};
+
+extern struct world {
+    int npes;
+    uint64_t seed, random;
+    struct world_pe *pes;
+    struct memory_fabric *fabrics;
+    void (*invariant)(int pe); /* called after each step of that PE, unless NULL */
+} world;
+
+/* Between these two a test may change the fabrics. */
+void world_create(int npes, uint64_t seed);
+void world_connect(void);
+void world_destroy(void);
+
+uint64_t world_below(uint64_t limit);
+/* Lets a random PE make progress. Ends the process once the world seems stuck. */
+void world_step(void);
+/* These step until they are done. */
+void world_post(int pe, struct pash_op op);
+void world_await(const struct pash_completion *completion);
+void world_flush(int pe, int target);
+
+#endif

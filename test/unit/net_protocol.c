@@ -1,0 +1,363 @@
+/* The protocol between hosts, with many PEs in one process, under many seeds. */
+#include "test/net/world.h"
+#include "transports/net/windows.h"
+#include "util/clock.h"
+#include "util/hash.h"
+#include "util/settings.h"
+
+#include <criterion/criterion.h>
+#include <criterion/redirect.h>
+#include <errno.h>
+#include <string.h>
+
+/* An assertion costs a message to Criterion's runner, even if it holds. */
+#define CHECK(rule)                                                    \
+    do {                                                               \
+        if (!(rule))                                                   \
+            cr_assert_fail("seed %zu: %s", (size_t)world.seed, #rule); \
+    } while (0)
+
+enum { SEEDS = 40, ROUNDS = 24, REGION = PASH_FIXED_SEGMENTS };
+/* Words of a PE's memory. BULK words take three chunks of RMA, and SMALL ones a record. */
+enum { FLAG, COUNTER, DATA, SMALL = 3, BULK = 700 };
+
+static uint64_t filled[ROUNDS + 1][BULK]; /* each with its index */
+
+static void set_up(void)
+{
+    pash_settings.ofi_batch = true;
+    for (size_t round = 0; round <= ROUNDS; round++)
+        for (size_t i = 0; i < BULK; i++)
+            filled[round][i] = round;
+}
+
+TestSuite(net_protocol, .init = set_up);
+
+static void start(int npes, uint64_t seed, void (*invariant)(int pe))
+{
+    world_create(npes, seed);
+    world_connect();
+    world.invariant = invariant;
+}
+
+static void flush_all(void)
+{
+    for (int pe = 0; pe < world.npes; pe++)
+        world_flush(pe, PASH_EVERY_PE);
+}
+
+static int next(int pe)
+{
+    return (pe + 1) % world.npes;
+}
+
+static struct pash_op put(int pe, size_t word, uint64_t round, size_t words)
+{
+    return (struct pash_op){PASH_OP_PUT, .pe = pe, .remote = {0, 8 * word}, .local = filled[round],
+                            .bytes = 8 * words};
+}
+
+static struct pash_op atomic(int pe, size_t word, enum pash_amo amo, uint64_t operand)
+{
+    return (struct pash_op){PASH_OP_ATOMIC,          amo,        .pe = pe,
+                            .remote = {0, 8 * word}, .bytes = 8, .operand = operand};
+}
+
+/* The same whenever it is asked for. */
+static size_t words_in(uint64_t round)
+{
+    return pash_scramble(world.seed << 8 | round) % 2 ? BULK : SMALL;
+}
+
+/* Credit */
+
+static uint64_t most_outstanding;
+
+static void within_credit(int pe)
+{
+    for (const struct pash_net_peer *peer = world.pes[pe].net.peers; peer; peer = peer->next) {
+        const struct pash_net_peer *theirs = world.pes[peer->pe].net.peer_of[pe];
+        most_outstanding =
+            pash_max(most_outstanding, peer->sealed - (theirs ? theirs->applied : 0));
+        CHECK(most_outstanding <= 16);
+    }
+}
+
+/* Puts fill batches, and gets need reply buffers, of which half the seeds have four. */
+Test(net_protocol, floods_end_and_stay_within_credit)
+{
+    enum { PES = 6, BURST = 20, WORDS = 200 };
+    static uint64_t fetched[PES][WORDS];
+
+    for (uint64_t seed = 0; seed < SEEDS / 2; seed++) {
+        start(PES, seed, within_credit);
+        for (int turn = 0; turn < PES * PES; turn++) {
+            const int pe = turn % PES, target = (pe + turn / PES) % PES;
+            for (int i = 0; i < BURST; i++) {
+                struct pash_op op = put(target, DATA, 1, WORDS);
+                if (world_below(3) == 0) {
+                    op.kind = PASH_OP_GET;
+                    op.local = fetched[pe];
+                }
+                world_post(pe, op);
+                op = atomic(target, COUNTER, PASH_AMO_ADD, 1);
+                op.flags = PASH_OP_CPU_ATOMIC | PASH_OP_HOLD;
+                world_post(pe, op);
+            }
+        }
+        flush_all();
+        for (int pe = 0; pe < world.npes; pe++)
+            CHECK(world.pes[pe].memory[COUNTER] == PES * BURST);
+        world_destroy();
+    }
+    cr_assert_eq(most_outstanding, 16);
+}
+
+Test(net_protocol, a_flush_covers_a_stream_to_hundreds_of_peers)
+{
+    enum { PES = 200, EACH = 50 };
+
+    world_create(PES, 1);
+    for (int pe = 0; pe < PES; pe++)
+        world.fabrics[pe].abilities.message_memory = 2 * PASH_MIB;
+    world_connect();
+    for (int i = 0; i < PES * EACH; i++)
+        for (int pe = 0; pe < 2; pe++)
+            world_post(pe, atomic(i % PES, COUNTER, PASH_AMO_ADD, 1));
+    flush_all();
+    for (int pe = 0; pe < world.npes; pe++)
+        cr_assert_eq(world.pes[pe].memory[COUNTER], 2 * EACH);
+    world_destroy();
+}
+
+/* Order */
+
+static void data_precedes_flag(const uint64_t *memory)
+{
+    const size_t words = words_in(memory[FLAG]);
+    for (size_t i = 0; i < words; i += 233) /* a word of each chunk and record, and the last */
+        CHECK(memory[DATA + i] >= memory[FLAG]);
+}
+
+static void fences_hold(int pe)
+{
+    /* A step of a PE applies records to its own memory, and RMA to its target's. */
+    for (int i = 0; i < 2; i++, pe = next(pe)) {
+        data_precedes_flag(world.pes[pe].memory);
+        CHECK(world.pes[pe].memory[DATA] <= world.pes[pe].memory[FLAG] + 1);
+    }
+}
+
+Test(net_protocol, fences_order_records_and_rma)
+{
+    struct pash_net_counters total = {0};
+
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        start(4, seed, fences_hold);
+        for (uint64_t round = 1; round <= ROUNDS; round++) {
+            for (int pe = 0; pe < world.npes; pe++) {
+                world_post(pe, put(next(pe), DATA, round, words_in(round)));
+                pash_net_fence(world.pes[pe].channel);
+                world_post(pe, world_below(2) ? put(next(pe), FLAG, round, 1)
+                                              : atomic(next(pe), FLAG, PASH_AMO_SET, round));
+                pash_net_fence(world.pes[pe].channel);
+            }
+        }
+        flush_all();
+        for (int pe = 0; pe < world.npes; pe++)
+            CHECK(world.pes[pe].memory[FLAG] == ROUNDS && world.pes[pe].memory[DATA] == ROUNDS);
+        total.writes += world.pes[0].net.counters.writes;
+        total.native_atomics += world.pes[0].net.counters.native_atomics;
+        total.held += world.pes[0].net.counters.held;
+        world_destroy();
+    }
+    cr_assert(total.writes > 0 && total.native_atomics > 0 && total.held > 0);
+}
+
+static void signals_follow_data(int pe)
+{
+    data_precedes_flag(world.pes[pe].memory);
+    data_precedes_flag(world.pes[next(pe)].memory);
+}
+
+Test(net_protocol, a_signal_follows_its_data_and_a_fetch_follows_the_signal)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        start(3, seed, signals_follow_data);
+        for (uint64_t round = 1; round <= ROUNDS / 2; round++) {
+            struct pash_completion done = {0};
+            uint64_t fetched[3] = {0};
+            for (int pe = 0; pe < world.npes; pe++) {
+                struct pash_op op = put(next(pe), DATA, round, words_in(round));
+                op.flags = PASH_OP_SIGNAL;
+                op.signal = (struct pash_address){0, 8 * (size_t)FLAG};
+                op.amo = PASH_AMO_ADD;
+                op.operand = 1;
+                world_post(pe, op);
+                op = atomic(next(pe), FLAG, PASH_AMO_READ, 0);
+                op.local = &fetched[pe];
+                op.completion = &done;
+                world_post(pe, op);
+            }
+            world_await(&done);
+            for (int pe = 0; pe < world.npes; pe++)
+                CHECK(fetched[pe] == round);
+        }
+        world_destroy();
+    }
+}
+
+/* Keys and leases */
+
+Test(net_protocol, a_key_that_is_forgotten_serves_the_rma_in_flight)
+{
+    enum { PIECES = 80, WORDS = 300 }; /* more than a peer's keys that are remembered */
+    static uint64_t spaces[PIECES][WORDS], fetched[PIECES][WORDS];
+
+    for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+        start(2, seed, NULL);
+        memset(fetched, 0, sizeof fetched);
+        for (size_t i = 0; i < PIECES; i++) {
+            memset(spaces[i], (int)i + 1, sizeof spaces[i]);
+            CHECK(pash_net_expose(&world.pes[1].net,
+                                  &(struct pash_window){REGION + i, (char *)spaces[i], 0,
+                                                        sizeof spaces[i]}) == 0);
+        }
+        for (size_t n = 0; n < 5 * PIECES; n++) {
+            const size_t i = n < PIECES ? n : world_below(PIECES);
+            world_post(0, (struct pash_op){PASH_OP_GET, .pe = 1, .remote = {REGION + i, 0},
+                                           .local = fetched[i], .bytes = sizeof fetched[i]});
+        }
+        world_flush(0, 1);
+        CHECK(memcmp(fetched, spaces, sizeof spaces) == 0);
+        CHECK(world.fabrics[0].keys > 0 && world.fabrics[0].keys <= 64);
+        world_destroy();
+    }
+}
+
+/* Each put lands whole before the withdrawal completes, or fails and touches nothing. */
+Test(net_protocol, a_withdrawal_waits_for_leases_and_refuses_the_rest)
+{
+    enum { PES = 5 };
+    static uint64_t region[PES][BULK], at_withdrawal[PES][BULK];
+    unsigned landed = 0, refused = 0, waited = 0;
+
+    for (uint64_t seed = 0; seed < 3 * SEEDS; seed++) {
+        struct pash_completion puts[PES] = {0}, withdrawn = {0};
+        start(PES, seed, NULL);
+        memset(region, 0, sizeof region);
+        CHECK(pash_net_expose(&world.pes[0].net,
+                              &(struct pash_window){REGION, (char *)region, 0, sizeof region,
+                                                    .revocable = true}) == 0);
+        for (int pe = 0; pe < world.npes; pe++) {
+            struct pash_op op = put(0, (size_t)pe * BULK, 1, BULK);
+            op.remote.segment = REGION;
+            op.flags = PASH_OP_FALLIBLE | PASH_OP_ACKED;
+            op.completion = &puts[pe];
+            world_post(pe, op);
+        }
+        for (uint64_t steps = world_below(200); steps > 0; steps--)
+            world_step();
+        pash_net_withdraw(&world.pes[0].net, REGION, &withdrawn);
+        waited += !pash_completion_done(&withdrawn);
+        world_await(&withdrawn);
+        memcpy(at_withdrawal, region, sizeof region);
+        flush_all();
+        CHECK(memcmp(at_withdrawal, region, sizeof region) == 0);
+        CHECK(!pash_net_windows_find(&world.pes[0].net, REGION));
+        for (int pe = 0; pe < world.npes; pe++) {
+            const int error = puts[pe].error;
+            CHECK(pash_completion_done(&puts[pe]) && (error == 0 || error == ESTALE));
+            CHECK(memcmp(region[pe], filled[!error], sizeof region[pe]) == 0);
+            CHECK(pe == 0 ||
+                  world.fabrics[pe].keys <= 1); /* segment 0's; a region's is never kept */
+            *(error ? &refused : &landed) += 1;
+        }
+        world_destroy();
+    }
+    cr_assert(landed > 0 && refused > 0 && waited > 0);
+}
+
+/* Loss of a peer */
+
+/* PE 0 has work for PE 1, which it is to lose, while PE 2 stays well. */
+static void lose_a_peer(uint64_t seed, enum memory_health health)
+{
+    struct pash_completion flushed = {0};
+
+    world_create(3, seed);
+    world.fabrics[0].abilities.transmit_slots = 64; /* more than the lost peer's work holds */
+    world_connect();
+    world_post(0, put(1, DATA, 1, BULK));
+    world_flush(0, 1);
+    world.fabrics[1].health = health;
+    const uint64_t began = pash_now();
+    world_post(0, put(1, DATA, 2, seed % 2 ? BULK : 100));
+    pash_net_flush(world.pes[0].channel, 1, &flushed);
+    while (world.pes[0].losses == 0) {
+        world_step();
+        if (health == MEMORY_SILENT)
+            pash_sleep(100 * PASH_MICROSECOND);
+    }
+    CHECK(health != MEMORY_SILENT || pash_now() - began >= 100 * PASH_MILLISECOND);
+    world_post(0, put(2, DATA, 3, BULK));
+    world_flush(0, 2);
+    CHECK(world.pes[2].memory[DATA + BULK - 1] == 3 && world.pes[2].losses == 0);
+    CHECK(world.pes[0].losses == 1 && world.pes[0].lost == 1);
+    CHECK(world.pes[0].lost_to_silence == (health == MEMORY_SILENT));
+    CHECK(!pash_completion_done(&flushed));
+    world_destroy();
+}
+
+Test(net_protocol, a_broken_peer_is_reported_once_and_its_work_stays_pending)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++)
+        lose_a_peer(seed, MEMORY_BROKEN);
+}
+
+Test(net_protocol, a_silent_peer_is_reported_after_the_timeout)
+{
+    pash_settings.peer_timeout = 0.55; /* more than one look can add, however late it comes */
+    for (uint64_t seed = 0; seed < 2; seed++)
+        lose_a_peer(seed, MEMORY_SILENT);
+}
+
+Test(net_protocol, a_short_outage_loses_nothing)
+{
+    pash_settings.peer_timeout = 60;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        start(3, seed, NULL);
+        world.fabrics[1].health = MEMORY_SILENT;
+        for (int pe = 0; pe < world.npes; pe++)
+            for (int i = 0; i < 10; i++)
+                world_post(pe, atomic(next(pe), COUNTER, PASH_AMO_ADD, 1));
+        for (int i = 0; i < 300; i++)
+            world_step();
+        CHECK(world.pes[1].memory[COUNTER] == 0);
+        world.fabrics[1].health = MEMORY_WELL;
+        flush_all();
+        for (int pe = 0; pe < world.npes; pe++)
+            CHECK(world.pes[pe].memory[COUNTER] == 10 && world.pes[pe].losses == 0);
+        world_destroy();
+    }
+}
+
+/* Start-up */
+
+Test(net_protocol, all_move_to_the_provider_that_every_pe_has, .init = cr_redirect_stderr)
+{
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        world_create(8, seed);
+        world.fabrics[seed].first_provider = 2;
+        world.fabrics[next((int)seed)].first_provider = 1;
+        world_connect();
+        for (int pe = 0; pe < world.npes; pe++)
+            world_post(pe, put(next(pe), DATA, 1, BULK));
+        flush_all();
+        for (int pe = 0; pe < world.npes; pe++) {
+            CHECK(strcmp(world.fabrics[pe].fabric.provider, "third") == 0);
+            CHECK(world.pes[pe].memory[DATA + BULK - 1] == 1);
+        }
+        world_destroy();
+    }
+}

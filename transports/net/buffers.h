@@ -1,0 +1,28 @@
+/* Message buffers, in one mapping of at most SHMEM_OFI_BATCH_MEMORY whose pages are touched only as
+ * they are needed. */
+#ifndef PASH_TRANSPORTS_NET_BUFFERS_H
+#define PASH_TRANSPORTS_NET_BUFFERS_H
+
+#include "transports/net/state.h"
+
+/* Returns 0, or the errno with which they could not be registered. */
+int pash_net_buffers_open(struct pash_net *net);
+void pash_net_buffers_close(struct pash_net *net);
+
+/* An empty message with one hold, or NULL. */
+struct pash_net_buffer *pash_net_buffer_take(struct pash_net *net, enum pash_net_pool pool);
+void pash_net_buffer_release(struct pash_net *net, struct pash_net_buffer *buffer);
+/* Hands the free receive buffers to the provider. */
+void pash_net_buffers_post_receives(struct pash_net *net);
+
+static inline size_t pash_net_buffer_used(const struct pash_net_buffer *buffer)
+{
+    return (size_t)((char *)buffer->at - (char *)buffer->header);
+}
+
+static inline void *pash_net_buffer_end(struct pash_net *net, const struct pash_net_buffer *buffer)
+{
+    return (char *)buffer->header + net->buffers.size;
+}
+
+#endif

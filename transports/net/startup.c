@@ -1,0 +1,224 @@
+#include "transports/net/startup.h"
+
+#include "transports/net/address.h"
+#include "transports/net/buffers.h"
+#include "transports/net/channel.h"
+#include "transports/net/peer.h"
+#include "transports/net/pins.h"
+#include "transports/net/transfer.h"
+#include "transports/net/windows.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct terms {
+    uint32_t version, padding;
+    struct pash_fabric_terms fabric;
+};
+
+/* Why a PE would explain the outcome. The first with the weightiest cause speaks for the job. */
+enum cause { NO_CAUSE, CARD_DECLINED, CARD_UNUSABLE, PROVIDER_MISSING, PROVIDER_FAILED };
+
+struct agreement {
+    struct pash_net *net;
+    struct pash_fabric_start start;
+    enum cause cause;
+    char explanation[1024];
+};
+
+/* Returns NULL, or what failed. */
+static const char *start_buffers(struct pash_net *net)
+{
+    struct pash_fabric *fabric = net->fabric;
+    size_t room = fabric->pins ? fabric->pin_room : SIZE_MAX;
+
+    int error = pash_net_buffers_open(net);
+    if (error || (error = pash_net_transfers_open(net)))
+        return net->ops->describe_failure(fabric, "register the message buffers", error);
+    if (room != SIZE_MAX) {
+        /* A provider may pin its part only at the first message, too late to turn back. */
+        const size_t needed = net->buffers.registration.pinned + fabric->pinned_by_itself;
+        if (needed > fabric->lockable)
+            return net->ops->describe_failure(fabric, "pin the provider's buffers", ENOMEM);
+        room -= pash_min(needed, room);
+    }
+    pash_net_pins_open(net, room);
+    pash_net_buffers_post_receives(net);
+    return NULL;
+}
+
+const char *pash_net_start(struct pash_net *net, struct pash_fabric_start *start)
+{
+    for (;; start->provider++) {
+        const char *problem = net->ops->open(net->fabric, start);
+        const char *failure = problem ? NULL : start_buffers(net);
+        if (!failure)
+            return problem;
+        if (!start->failure[0])
+            (void)snprintf(start->failure, sizeof start->failure, "%s", failure);
+        pash_net_stop(net);
+    }
+}
+
+void pash_net_stop(struct pash_net *net)
+{
+    net->ops->stop(net->fabric);
+    pash_net_windows_deregister(net);
+    pash_net_channels_close(net);
+    pash_net_transfers_stop(net);
+    pash_net_peers_destroy(net);
+    pash_net_deregister(net, &net->buffers.registration);
+    net->ops->close(net->fabric);
+    free(net->transfers.chunks);
+    net->transfers = (struct pash_net_transfers){0};
+    pash_net_buffers_close(net);
+}
+
+size_t pash_net_terms(struct pash_net *net, void *buffer)
+{
+    const struct terms terms = {PASH_WIRE_VERSION, 0, net->ops->terms(net->fabric)};
+    memcpy(buffer, &terms, sizeof terms);
+    return sizeof terms;
+}
+
+static void read_terms(struct pash_net *net, struct pash_fabric_start *start)
+{
+    struct terms terms;
+
+    start->job.lockable = SIZE_MAX;
+    start->job.caps_pauses = true;
+    for (int pe = 0; pe < net->npes; pe++) {
+        pash_net_address_read(net, pe, &terms, sizeof terms);
+        start->job.has_card |= terms.fabric.has_card;
+        start->job.names_provider |= terms.fabric.names_provider;
+        start->job.caps_pauses &= terms.fabric.caps_pauses;
+        if (terms.fabric.lockable < start->job.lockable) {
+            start->job.lockable = terms.fabric.lockable;
+            start->most_limited = pe;
+        }
+    }
+}
+
+static void note_cause(struct agreement *agreement, enum cause cause, const char *explanation)
+{
+    if (cause <= agreement->cause)
+        return;
+    agreement->cause = cause;
+    (void)snprintf(agreement->explanation, sizeof agreement->explanation, "%s", explanation);
+}
+
+static void start_on(struct agreement *agreement, uint32_t network)
+{
+    agreement->start.network = network;
+    const char *problem = pash_net_start(agreement->net, &agreement->start);
+    if (problem)
+        pash_fatal("%s", problem);
+    if (agreement->start.failure[0])
+        note_cause(agreement, PROVIDER_FAILED, agreement->start.failure);
+}
+
+static struct pash_net_preamble choice_of(struct pash_net *net, int pe)
+{
+    struct pash_net_preamble theirs;
+    pash_net_address_read(net, pe, &theirs, sizeof theirs);
+    return theirs;
+}
+
+/* Whether all are on one provider. If not, this PE has moved on as far as need be. */
+static bool agree_on_provider(struct agreement *agreement)
+{
+    struct pash_net *net = agreement->net;
+    struct pash_net_preamble best = choice_of(net, 0);
+    unsigned worst = best.provider;
+    char explanation[256];
+
+    for (int pe = 1; pe < agreement->start.npes; pe++) {
+        const struct pash_net_preamble theirs = choice_of(net, pe);
+        best = theirs.provider < best.provider ? theirs : best;
+        worst = theirs.provider > worst ? theirs.provider : worst;
+    }
+    if (best.provider == worst)
+        return true;
+    if (agreement->start.provider < worst) {
+        pash_net_stop(net);
+        agreement->start.provider = worst;
+        start_on(agreement, 0);
+    } else if (agreement->cause == NO_CAUSE) {
+        (void)snprintf(explanation, sizeof explanation,
+                       "other hosts have provider %.27s, but this one has not; see oshinfo here",
+                       best.provider_name);
+        note_cause(agreement, PROVIDER_MISSING, explanation);
+    } else if (agreement->cause < PROVIDER_MISSING) {
+        agreement->cause = PROVIDER_MISSING; /* its own card explains it better */
+    }
+    return false;
+}
+
+static bool all_have(const struct agreement *agreement, uint32_t network, bool as_chosen)
+{
+    for (int pe = 0; pe < agreement->start.npes; pe++) {
+        const struct pash_fabric_networks theirs = choice_of(agreement->net, pe).networks;
+        if (as_chosen ? theirs.chosen != network : !pash_fabric_networks_have(&theirs, network))
+            return false;
+    }
+    return true;
+}
+
+/* The same for the network. Hosts that have none in common are taken to be joined by routers. */
+static bool agree_on_network(struct agreement *agreement)
+{
+    const struct pash_fabric_networks first = choice_of(agreement->net, 0).networks;
+
+    for (size_t i = 0; i < PASH_FABRIC_MOST_NETWORKS; i++) {
+        const uint32_t network = first.present[i];
+        if (!all_have(agreement, network, false))
+            continue;
+        if (all_have(agreement, network, true))
+            return true;
+        if (agreement->start.networks.chosen != network) {
+            pash_net_stop(agreement->net);
+            start_on(agreement, network);
+        }
+        return false;
+    }
+    return true;
+}
+
+static void explain(const struct agreement *agreement)
+{
+    struct pash_net *net = agreement->net;
+    if (agreement->cause == NO_CAUSE)
+        return;
+    for (int pe = 0; pe < agreement->start.npes; pe++) {
+        const unsigned theirs = choice_of(net, pe).cause;
+        if (theirs > agreement->cause || (theirs == agreement->cause && pe < agreement->start.pe))
+            return;
+    }
+    (agreement->cause == CARD_DECLINED ? pash_note : pash_warn)(
+        "the job runs on provider %s%s: %s", net->fabric->provider,
+        net->fabric->uses_sockets ? " (TCP)" : "", agreement->explanation);
+}
+
+void pash_net_agree(struct pash_net *net)
+{
+    struct agreement agreement = {net,
+                                  .start = {net->pe, net->npes, .local_rank = net->local_rank}};
+    struct pash_fabric_start *start = &agreement.start;
+
+    read_terms(net, start);
+    net->ops->prepare(net->fabric, start);
+    start_on(&agreement, 0);
+    if (start->unused_card[0])
+        note_cause(&agreement, start->by_request ? CARD_DECLINED : CARD_UNUSABLE,
+                   start->unused_card);
+    do
+        pash_net_address_publish(net, start, agreement.cause);
+    while (!(start->job.names_provider || agree_on_provider(&agreement)) ||
+           !agree_on_network(&agreement));
+    /* If every PE agrees with the first, all agree. */
+    (void)pash_net_address_check(net, 0);
+    explain(&agreement);
+    net->ops->agreed(net->fabric, start, &net->directory);
+}

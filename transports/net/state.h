@@ -1,0 +1,206 @@
+/* All that the protocol keeps for one PE. The lock of struct pash_net guards everything here and
+ * the back end too; only net.c takes it. Each part is changed by the module of its name. */
+#ifndef PASH_TRANSPORTS_NET_STATE_H
+#define PASH_TRANSPORTS_NET_STATE_H
+
+#include "transports/net/fabric.h"
+#include "transports/net/pace.h"
+#include "transports/net/wire.h"
+#include "util/fair_lock.h"
+
+struct pash_net_registration {
+    void *region;  /* the back end's; NULL when empty */
+    size_t pinned; /* what it counts against the limit on locked memory */
+};
+
+struct pash_net_piece {
+    size_t offset; /* in its segment */
+    size_t size;
+    struct pash_net_registration registration; /* empty if only messages reach it */
+    size_t committed;                          /* bytes that were untouched when it was pinned */
+    bool is_provisional;                       /* it may be registered when next asked for */
+};
+
+/* Of one segment, by offset. Peers remember their keys, so they stay until it is withdrawn. */
+struct pash_net_pieces {
+    struct pash_net_piece *sorted;
+    size_t count;
+};
+
+struct pash_net_pins {
+    size_t first_size, last_size;   /* of a piece */
+    size_t for_pieces, for_buffers; /* bytes that may yet be pinned */
+    size_t largest_buffer, committed;
+    unsigned buffers; /* that are pinned for a transfer */
+};
+
+struct pash_net_segment {
+    uint64_t segment;
+    char *base;
+    size_t size;
+    /* `size` for writable host memory that is not being withdrawn, else 0: the decoder's one test.
+     */
+    size_t plain_size;
+    const struct pash_device *device;
+    struct pash_net_pieces pieces;
+    struct pash_net_segment *next_device;
+    bool exists, messages_only, read_only, revocable;
+    uint64_t leases;
+    struct pash_completion *withdrawal; /* set while it waits for leases to end */
+};
+
+struct pash_net_windows {
+    struct pash_net_segment fixed[PASH_FIXED_SEGMENTS];
+    void *tree;                       /* spaces and regions, by id */
+    struct pash_net_segment *recent;  /* the last one found, since records come in runs */
+    struct pash_net_segment *devices; /* those in GPU memory that the back end registered */
+};
+
+/* Answers have buffers of their own, so that PEs whose batches fill the rest still answer. */
+enum pash_net_pool {
+    PASH_NET_POOL_RECEIVE,
+    PASH_NET_POOL_ANSWER,
+    PASH_NET_POOL_BATCH,
+    PASH_NET_POOLS
+};
+
+/* Where one record's part of a reply goes. A batch keeps these at its far end, growing down. */
+struct pash_net_reply_place {
+    void *local;
+    struct pash_completion *completion;
+    size_t stride;
+    uint16_t bytes;
+    uint16_t blocks;
+    uint8_t flags; /* PASH_OP_FALLIBLE, PASH_OP_LOCAL_DEVICE */
+};
+
+struct pash_net_buffer {
+    struct pash_fabric_work work;
+    uint64_t *at;                        /* the end of the message so far */
+    struct pash_net_reply_place *places; /* the latest */
+    size_t reply_room;                   /* in words */
+    struct pash_wire_header *header;     /* the start of the buffer */
+    struct pash_net_peer *peer;
+    struct pash_net_buffer *next; /* in its pool, or in a peer's backlog */
+    struct pash_net_buffer *next_unanswered;
+    enum pash_net_pool pool;
+    unsigned holds; /* by the send, and by the reply to come */
+};
+
+struct pash_net_buffers {
+    size_t size;        /* of each; the same on every PE */
+    size_t for_batches; /* how many */
+    struct pash_net_buffer *table;
+    void *arena;
+    size_t arena_size;
+    struct pash_net_registration registration;
+    struct pash_net_buffer *free[PASH_NET_POOLS];
+};
+
+struct pash_net_peer {
+    /* Outgoing batches, by sequence number: retired <= acknowledged <= sealed. */
+    struct pash_net_buffer *open; /* gathering; it will be number sealed + 1 */
+    uint64_t sealed;
+    uint64_t acknowledged;
+    uint64_t retired;  /* acknowledged, and what it fetched is in place */
+    uint64_t asked;    /* the last for which any answer was requested */
+    uint64_t demanded; /* the last for which a prompt one was */
+    uint64_t opened_in_round;
+    struct pash_net_buffer *backlog, *backlog_tail; /* not yet taken by the provider */
+    struct pash_net_buffer *unanswered, *unanswered_tail;
+    struct pash_net_waiter *waiters;
+
+    /* Incoming batches. */
+    uint64_t applied;
+    uint64_t told;       /* the last acknowledgement sent */
+    uint64_t wanted;     /* the peer wants to hear of the batches up to this one */
+    uint64_t wanted_now; /* and promptly of these */
+    uint64_t wanted_in_poll;
+    struct pash_net_held *held; /* that came early, or wait for a reply buffer */
+
+    struct pash_net *net;
+    int pe;
+    uint64_t address;              /* the back end's */
+    struct pash_net_grant *grants; /* that are remembered, newest first */
+    unsigned transfers;
+    uint64_t silence; /* for how long it has owed us something and not advanced */
+    int refusal;      /* why the provider last turned down a message, other than a full queue */
+    int failure;      /* why the connection broke */
+    /* Mere messages from it do not count: after a reconnection, ours may have a gap. */
+    bool advanced;
+    bool connected; /* something has passed, in either direction */
+    uint64_t first_try, next_try;
+    bool reported;
+    bool owes_demand;
+    bool told_transferring, peer_is_transferring;
+    bool is_gathering, needs_attention; /* whether it is on these lists */
+    struct pash_net_peer *next_gathering, *next_attention, *next;
+};
+
+/* What one channel has in flight to one peer. */
+struct pash_net_pair {
+    struct pash_net_peer *peer; /* NULL until first used */
+    uint64_t fences;            /* the channel's, at the last write */
+    uint64_t last_batch;        /* that holds an operation of this pair */
+    uint64_t fenced_batch;      /* the last one from before the latest fence */
+    struct pash_net_pair *next_used;
+    unsigned writing_transfers;
+    unsigned atomic_transfers; /* those that end in an atomic or a signal */
+    bool is_used;              /* on the channel's list, so that a flush need not visit every PE */
+    bool was_flushed;          /* since the last lone operation */
+};
+
+struct pash_channel {
+    struct pash_net *net;
+    uint64_t fences; /* counts fences */
+    struct pash_net_pair *used;
+    unsigned transfers;
+    struct pash_net_pair pairs[]; /* by PE */
+};
+
+struct pash_net_transfers {
+    struct pash_net_transfer *active, **active_end; /* by number */
+    unsigned count;
+    uint64_t next_number;
+    struct pash_net_chunk *chunks, *free_chunks;
+    struct pash_net_registration operands;
+};
+
+struct pash_net_counters {
+    uint64_t operations, batches, batch_bytes, replies, controls, received, held, refused;
+    uint64_t writes, reads, rma_bytes, native_atomics, grants;
+};
+
+struct pash_net {
+    _Alignas(PASH_CACHE_LINE) struct pash_fair_lock lock;
+    atomic_bool missed_poll; /* some thread found the lock taken; the one field used without it */
+    int cancel_state;        /* the holder's, from before it locked */
+    struct pash_fabric *fabric;
+    struct pash_net_counters counters;
+    const struct pash_fabric_ops *ops;
+    size_t transmitting; /* sends and RMA whose event is still to come */
+    struct pash_peer_directory directory;
+    int pe, npes, local_rank;
+    bool connected;
+
+    struct pash_net_peer **peer_of, *peers;
+    struct pash_net_peer *gathering; /* those with an open batch, and some that had one */
+    struct pash_net_peer *attention; /* those with something to send or apply */
+    unsigned transferring_peers;
+    bool connecting;  /* a peer has messages that wait for its connection */
+    bool has_failure; /* that is still to be reported */
+
+    struct pash_net_pace pace;
+    uint64_t polls, rounds; /* the rounds are the progress thread's */
+    uint64_t last_round, last_active, last_tick;
+    bool thread_sleeps_long; /* and must be woken for anything that is put off */
+    bool was_active;         /* since the thread's last round */
+
+    struct pash_net_buffers buffers;
+    struct pash_net_transfers transfers;
+    struct pash_net_flush *flushes;
+    struct pash_net_pins pins;
+    struct pash_net_windows windows;
+};
+
+#endif

@@ -1,0 +1,481 @@
+#include "transports/net/transfer.h"
+
+#include "transports/net/encode.h"
+#include "transports/net/peer.h"
+#include "transports/net/pins.h"
+#include "transports/net/windows.h"
+#include "transports/shm/apply.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    MOST_TRANSFERS = 128,
+    MOST_CHUNKS = 64,
+    PIPELINE_DEPTH = 8, /* chunks in flight for one transfer */
+};
+
+/* Short enough that messages get a turn on a shared connection, and little is pinned at once. */
+#define CHUNK_SIZE (4 * PASH_MIB)
+
+/* A put with a signal goes through these twice: for its data, then for the signal. */
+enum stage { ISSUE, AWAIT_GRANT, DRAIN, RELEASE, FINISHED };
+
+struct pash_net_transfer {
+    struct pash_net_transfer *next;
+    struct pash_net *net;
+    struct pash_channel *channel;
+    struct pash_net_pair *pair;
+    uint64_t number;
+    struct pash_op op; /* what remains; `done` bytes of its first block have been issued */
+    size_t done;
+    enum stage stage;
+    bool has_atomic, leased;
+    bool bad_buffer; /* under this grant, the back end would not take the local memory */
+    struct pash_net_grant *grant;
+    struct pash_completion parts; /* chunks, and records that await a reply */
+    uint64_t answer[];            /* the struct pash_wire_grant that was asked for */
+};
+
+struct pash_net_chunk {
+    struct pash_fabric_rma rma;
+    struct pash_net_chunk *next;
+    struct pash_net_transfer *transfer;
+    struct pash_net_grant *grant;
+    struct pash_net_registration local; /* if the user's buffer was registered for this alone */
+};
+
+int pash_net_transfers_open(struct pash_net *net)
+{
+    /* Leave slots for messages. */
+    const size_t chunks = pash_max(pash_min(MOST_CHUNKS, net->fabric->transmit_slots / 2), 1);
+
+    net->transfers.active_end = &net->transfers.active;
+    net->transfers.free_chunks = net->transfers.chunks =
+        pash_calloc(MOST_CHUNKS, sizeof(struct pash_net_chunk));
+    for (size_t i = 0; i + 1 < chunks; i++)
+        net->transfers.chunks[i].next = &net->transfers.chunks[i + 1];
+    if (!net->fabric->native_atomics || !net->fabric->registers_local)
+        return 0;
+    return net->ops->register_memory(
+        net->fabric, net->transfers.chunks, chunks * sizeof(struct pash_net_chunk),
+        PASH_FABRIC_ACCESS_OPERANDS, NULL, &net->transfers.operands.region);
+}
+
+void pash_net_transfers_stop(struct pash_net *net)
+{
+    pash_net_deregister(net, &net->transfers.operands);
+    for (size_t i = 0; i < MOST_CHUNKS && net->transfers.chunks; i++) {
+        pash_net_unpin_buffer(net, &net->transfers.chunks[i].local);
+        pash_net_grant_drop(net, &net->transfers.chunks[i].grant);
+    }
+    for (struct pash_net_transfer *transfer; (transfer = net->transfers.active); free(transfer)) {
+        net->transfers.active = transfer->next;
+        pash_net_grant_drop(net, &transfer->grant);
+    }
+}
+
+static size_t blocks_of(const struct pash_op *op)
+{
+    return op->flags & PASH_OP_STRIDED ? op->blocks : 1;
+}
+
+static struct pash_address position_of(const struct pash_net_transfer *transfer)
+{
+    return (struct pash_address){transfer->op.remote.segment,
+                                 transfer->op.remote.offset + transfer->done};
+}
+
+static uint64_t head_of(const struct pash_net_transfer *transfer)
+{
+    return transfer->leased ? PASH_HEAD_LEASED : 0;
+}
+
+static void send_records(struct pash_net_transfer *transfer)
+{
+    pash_net_pair_note_batch(transfer->channel, transfer->pair);
+    pash_net_peer_seal(transfer->pair->peer, PASH_ANSWER_NONE);
+}
+
+/* The target checks the whole of what remains, so that a failure touches nothing. */
+static void ask_for_grant(struct pash_net_transfer *transfer)
+{
+    const struct pash_op *op = &transfer->op;
+    const size_t extent =
+        pash_wire_extent(op->bytes - transfer->done, blocks_of(op), op->remote_stride);
+
+    if (!pash_net_encode_ask(transfer->pair->peer, position_of(transfer), extent, head_of(transfer),
+                             (struct pash_wire_grant *)transfer->answer, &transfer->parts))
+        return;
+    transfer->stage = AWAIT_GRANT;
+    transfer->net->counters.grants++;
+    send_records(transfer);
+}
+
+static void accept_grant(struct pash_net_transfer *transfer)
+{
+    const struct pash_address address = position_of(transfer);
+    const int error = atomic_load_explicit(&transfer->parts.error, memory_order_relaxed);
+
+    transfer->stage = error ? DRAIN : ISSUE;
+    if (error && transfer->op.flags & PASH_OP_FALLIBLE)
+        return;
+    if (!error)
+        transfer->grant =
+            pash_net_grant_learn(transfer->pair->peer, (struct pash_wire_grant *)transfer->answer);
+    if (error || !pash_net_grant_covers(transfer->grant, address))
+        pash_fatal("%zu bytes at offset %" PRIu64 " of segment %" PRIu64
+                   " are not symmetric: on PE "
+                   "%d that segment %s; allocate and free on every PE alike",
+                   transfer->op.bytes - transfer->done, address.offset, address.segment,
+                   transfer->op.pe, error == ESTALE ? "does not exist" : "ends before them");
+    transfer->leased = transfer->grant->flags & PASH_GRANT_LEASED;
+}
+
+/* The next free chunk, aimed at the next byte, or NULL. It stays free until `launched`. */
+static struct pash_net_chunk *aim_chunk(struct pash_net_transfer *transfer)
+{
+    struct pash_net_chunk *chunk = transfer->net->transfers.free_chunks;
+    if (!chunk || !pash_net_can_transmit(transfer->net))
+        return NULL;
+    chunk->transfer = transfer;
+    chunk->rma.work.kind = PASH_FABRIC_WORK_RMA;
+    chunk->rma.peer = transfer->pair->peer->address;
+    chunk->rma.key = transfer->grant->key;
+    chunk->rma.offset = position_of(transfer).offset - transfer->grant->offset;
+    chunk->rma.region = NULL;
+    return chunk;
+}
+
+static bool launched(struct pash_net *net, struct pash_net_chunk *chunk, int error)
+{
+    if (!pash_net_peer_accepted(chunk->transfer->pair->peer, error)) {
+        pash_net_unpin_buffer(net, &chunk->local);
+        return false;
+    }
+    net->transfers.free_chunks = chunk->next;
+    net->transmitting++;
+    chunk->grant = chunk->transfer->grant;
+    chunk->grant->holds++;
+    pash_completion_raise(&chunk->transfer->parts);
+    return true;
+}
+
+/* Registers the local buffer if the provider needs that, perhaps only its start. Returns 0 or as
+ * pash_net_pin_buffer. */
+static int describe_local(struct pash_net *net, struct pash_net_chunk *chunk,
+                          const struct pash_op *op, void *local, size_t *bytes)
+{
+    const bool on_device = op->flags & PASH_OP_LOCAL_DEVICE;
+    if (!net->fabric->registers_local && !on_device)
+        return 0;
+    const struct pash_net_registration *registration =
+        pash_net_windows_covering(net, local, *bytes);
+    if (!registration) {
+        const struct pash_device *device = on_device ? pash_net_windows_device(net, local) : NULL;
+        if (on_device && !device)
+            return ENODEV;
+        *bytes = pash_min(*bytes, net->pins.largest_buffer);
+        const int error = pash_net_pin_buffer(net, local, *bytes,
+                                              op->kind == PASH_OP_PUT ? PASH_FABRIC_ACCESS_SOURCE
+                                                                      : PASH_FABRIC_ACCESS_DEST,
+                                              device, &chunk->local);
+        if (error)
+            return error;
+        registration = &chunk->local;
+    }
+    chunk->rma.region = registration->region;
+    return 0;
+}
+
+/* These two issue the next part of the current block, and return its size, or 0 to retry. */
+static size_t issue_record(struct pash_net_transfer *transfer)
+{
+    struct pash_op part = transfer->op;
+
+    part.flags &= PASH_OP_ACKED | PASH_OP_FALLIBLE | PASH_OP_LOCAL_DEVICE;
+    /* A signal that is a record too follows its data by itself. */
+    if (transfer->op.flags & PASH_OP_SIGNAL && pash_net_is_native(transfer->net, &transfer->op))
+        part.flags |= PASH_OP_ACKED;
+    part.remote = position_of(transfer);
+    part.local = part.local ? (char *)part.local + transfer->done : NULL;
+    part.bytes = pash_min(part.bytes - transfer->done, pash_net_record_limit(transfer->net));
+    part.completion = &transfer->parts;
+    const bool added = pash_net_encode(transfer->pair->peer, &part, head_of(transfer));
+    pash_net_pair_note_batch(transfer->channel, transfer->pair);
+    return added ? part.bytes : 0;
+}
+
+static size_t issue_chunk(struct pash_net_transfer *transfer)
+{
+    struct pash_net *net = transfer->net;
+    const struct pash_op *op = &transfer->op;
+    const bool writes = op->kind == PASH_OP_PUT;
+    char *local = (char *)op->local + transfer->done;
+    const size_t piece_left =
+        transfer->grant->offset + transfer->grant->size - position_of(transfer).offset;
+    size_t bytes = pash_min(pash_min(op->bytes - transfer->done, piece_left),
+                            pash_min(CHUNK_SIZE, net->fabric->largest_transfer));
+
+    if (atomic_load_explicit(&transfer->parts.pending, memory_order_relaxed) >= PIPELINE_DEPTH)
+        return 0;
+    struct pash_net_chunk *chunk = aim_chunk(transfer);
+    if (!chunk)
+        return 0;
+    const int unregistered = describe_local(net, chunk, op, local, &bytes);
+    if (unregistered == EAGAIN)
+        return 0;
+    const int error =
+        unregistered
+            ? 0
+            : (writes ? net->ops->write : net->ops->read)(net->fabric, &chunk->rma, local, bytes);
+    if (unregistered || error == PASH_FABRIC_BAD_BUFFER) {
+        pash_net_unpin_buffer(net, &chunk->local);
+        transfer->bad_buffer = true; /* messages need no pinned pages */
+        return issue_record(transfer);
+    }
+    if (!launched(net, chunk, error))
+        return 0;
+    *(writes ? &net->counters.writes : &net->counters.reads) += 1;
+    net->counters.rma_bytes += bytes;
+    return bytes;
+}
+
+static bool follows_atomic(const struct pash_net_transfer *transfer)
+{
+    for (const struct pash_net_transfer *other = transfer->net->transfers.active; other != transfer;
+         other = other->next)
+        if (other->pair == transfer->pair && other->has_atomic)
+            return true;
+    return false;
+}
+
+static size_t issue_atomic(struct pash_net_transfer *transfer)
+{
+    struct pash_net *net = transfer->net;
+    const struct pash_op *op = &transfer->op;
+
+    struct pash_net_chunk *chunk = aim_chunk(transfer);
+    if (!chunk)
+        return 0;
+    chunk->rma.region = net->transfers.operands.region;
+    if (op->bytes == 4) {
+        chunk->rma.operand.narrow = (uint32_t)op->operand;
+        chunk->rma.compare.narrow = (uint32_t)op->compare;
+    } else {
+        chunk->rma.operand.wide = op->operand;
+        chunk->rma.compare.wide = op->compare;
+    }
+    if (!launched(net, chunk, net->ops->atomic(net->fabric, &chunk->rma, op)))
+        return 0;
+    net->counters.native_atomics++;
+    return op->bytes;
+}
+
+static size_t issue_next(struct pash_net_transfer *transfer)
+{
+    const struct pash_op *op = &transfer->op;
+
+    /* Few providers order atomics, and none need to. */
+    if (op->kind == PASH_OP_ATOMIC && op->local && follows_atomic(transfer))
+        return 0;
+    if (!transfer->grant || !pash_net_grant_covers(transfer->grant, position_of(transfer))) {
+        pash_net_grant_drop(transfer->net, &transfer->grant);
+        transfer->bad_buffer = false;
+        if (!(op->flags & PASH_OP_FALLIBLE)) /* which has the target check its whole range */
+            transfer->grant = pash_net_grant_find(transfer->pair->peer, position_of(transfer));
+    }
+    switch (pash_net_route(transfer->net, op, transfer->grant, transfer->bad_buffer)) {
+    case PASH_NET_ROUTE_RECORD:
+        return issue_record(transfer);
+    case PASH_NET_ROUTE_RMA:
+        return issue_chunk(transfer);
+    case PASH_NET_ROUTE_NATIVE_ATOMIC:
+        return issue_atomic(transfer);
+    default:
+        ask_for_grant(transfer);
+        return 0;
+    }
+}
+
+static void issue(struct pash_net_transfer *transfer)
+{
+    struct pash_op *op = &transfer->op;
+
+    while (!transfer->pair->peer->failure) {
+        if (transfer->done < op->bytes) {
+            const size_t issued = issue_next(transfer);
+            if (issued == 0)
+                return;
+            transfer->done += issued;
+        } else if (blocks_of(op) > 1) {
+            op->blocks--;
+            op->remote.offset += op->remote_stride;
+            op->local = (char *)op->local + op->local_stride;
+            transfer->done = 0;
+        } else {
+            transfer->stage = DRAIN;
+            if (transfer->pair->last_batch > transfer->pair->peer->sealed)
+                send_records(transfer);
+            return;
+        }
+    }
+}
+
+static void complete(struct pash_op *op, int error)
+{
+    if (!op->completion)
+        return;
+    if (error)
+        atomic_store_explicit(&op->completion->error, error, memory_order_relaxed);
+    pash_completion_lower(op->completion);
+    op->completion = NULL;
+}
+
+/* After the data: turns to the signal, or finishes. */
+static void conclude(struct pash_net_transfer *transfer)
+{
+    struct pash_op *op = &transfer->op;
+    const int error = atomic_load_explicit(&transfer->parts.error, memory_order_relaxed);
+
+    if (error || !(op->flags & PASH_OP_SIGNAL)) {
+        complete(op, error);
+        transfer->stage = FINISHED;
+        return;
+    }
+    if (!(op->flags & PASH_OP_ACKED))
+        complete(op, 0);
+    op->kind = PASH_OP_ATOMIC;
+    op->flags &= PASH_OP_ACKED | PASH_OP_FALLIBLE | PASH_OP_CPU_ATOMIC;
+    op->remote = op->signal;
+    op->local = NULL;
+    op->bytes = sizeof(uint64_t);
+    transfer->done = 0;
+    transfer->stage = ISSUE;
+}
+
+/* Returns whether it moved to another stage. */
+static bool step(struct pash_net_transfer *transfer)
+{
+    const enum stage before = transfer->stage;
+
+    if (before == ISSUE) {
+        issue(transfer);
+    } else if (before == AWAIT_GRANT && pash_completion_done(&transfer->parts)) {
+        accept_grant(transfer);
+    } else if (before == DRAIN && pash_completion_done(&transfer->parts)) {
+        pash_net_grant_drop(transfer->net, &transfer->grant);
+        transfer->stage = RELEASE;
+    } else if (before == RELEASE) {
+        if (transfer->leased) {
+            if (!pash_net_encode_release(transfer->pair->peer, transfer->op.remote.segment))
+                return false;
+            send_records(transfer);
+            transfer->leased = false;
+        }
+        conclude(transfer);
+    }
+    return transfer->stage != before;
+}
+
+/* Takes the transfer at `at` as far as it can go. Returns whether it ended, and left the list. */
+static bool advance(struct pash_net *net, struct pash_net_transfer **at)
+{
+    struct pash_net_transfer *transfer = *at;
+
+    while (step(transfer))
+        continue;
+    if (transfer->stage != FINISHED)
+        return false;
+    *at = transfer->next;
+    if (!*at)
+        net->transfers.active_end = at;
+    transfer->channel->transfers--;
+    transfer->pair->peer->transfers--;
+    pash_net_peer_announce_transfers(transfer->pair->peer);
+    transfer->pair->writing_transfers -= transfer->op.kind != PASH_OP_GET;
+    transfer->pair->atomic_transfers -= transfer->has_atomic;
+    net->transfers.count--;
+    free(transfer);
+    return true;
+}
+
+bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op *op)
+{
+    struct pash_net *net = channel->net;
+    struct pash_net_transfer **at = net->transfers.active_end;
+    struct pash_net_pair *pair = &channel->pairs[op->pe];
+
+    /* A slow peer must not take them all. */
+    if (net->transfers.count == MOST_TRANSFERS || pair->peer->transfers >= MOST_TRANSFERS / 4)
+        return false;
+    struct pash_net_transfer *transfer =
+        pash_calloc(1, sizeof *transfer + pash_net_grant_size(net));
+    net->transfers.count++;
+    *transfer = (struct pash_net_transfer){
+        .net = net,
+        .channel = channel,
+        .pair = pair,
+        .number = net->transfers.next_number++,
+        .op = *op,
+        .has_atomic = op->kind == PASH_OP_ATOMIC || op->flags & PASH_OP_SIGNAL,
+    };
+    *at = transfer;
+    net->transfers.active_end = &transfer->next;
+    channel->transfers++;
+    pair->peer->transfers++;
+    pash_net_peer_announce_transfers(pair->peer);
+    pair->writing_transfers += op->kind != PASH_OP_GET;
+    pair->atomic_transfers += transfer->has_atomic;
+    /* An atomic that fetches nothing has no buffer to wait for. */
+    if (!op->local && !(op->flags & PASH_OP_ACKED))
+        transfer->op.completion = NULL;
+    if (transfer->op.completion)
+        pash_completion_raise(op->completion);
+    (void)advance(net, at);
+    return true;
+}
+
+void pash_net_transfer_event(struct pash_net *net, const struct pash_fabric_event *event)
+{
+    struct pash_net_chunk *chunk = (struct pash_net_chunk *)event->work;
+    struct pash_net_transfer *transfer = chunk->transfer;
+
+    pash_net_unpin_buffer(net, &chunk->local);
+    pash_net_grant_drop(net, &chunk->grant);
+    chunk->next = net->transfers.free_chunks;
+    net->transfers.free_chunks = chunk;
+    if (event->error) {
+        pash_net_peer_fail(transfer->pair->peer, event->error);
+        return;
+    }
+    transfer->pair->peer->advanced = true;
+    if (transfer->op.kind == PASH_OP_ATOMIC && transfer->op.local)
+        pash_copy(transfer->op.local, &chunk->rma.result, transfer->op.bytes);
+    pash_completion_lower(&transfer->parts);
+}
+
+bool pash_net_transfers_advance(struct pash_net *net)
+{
+    bool ended = false;
+    for (struct pash_net_transfer **at = &net->transfers.active; *at;) {
+        if (advance(net, at))
+            ended = true;
+        else
+            at = &(*at)->next;
+    }
+    return ended;
+}
+
+bool pash_net_transfers_precede(const struct pash_channel *channel, int pe, uint64_t number)
+{
+    if (channel->transfers == 0)
+        return false;
+    for (const struct pash_net_transfer *transfer = channel->net->transfers.active;
+         transfer && transfer->number < number; transfer = transfer->next)
+        if (transfer->channel == channel && (pe == PASH_EVERY_PE || transfer->op.pe == pe))
+            return true;
+    return false;
+}

@@ -1,0 +1,183 @@
+#include "transports/net/windows.h"
+
+#include "transports/net/pins.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_ids(const void *left, const void *right)
+{
+    const uint64_t a = ((const struct pash_net_segment *)left)->segment;
+    const uint64_t b = ((const struct pash_net_segment *)right)->segment;
+    return (a > b) - (a < b);
+}
+
+struct pash_net_segment *pash_net_windows_find(struct pash_net *net, uint64_t segment)
+{
+    if (segment < PASH_FIXED_SEGMENTS)
+        return net->windows.fixed[segment].exists ? &net->windows.fixed[segment] : NULL;
+    if (!net->windows.recent || net->windows.recent->segment != segment) {
+        const struct pash_net_segment wanted = {.segment = segment};
+        struct pash_net_segment *const *node = tfind(&wanted, &net->windows.tree, compare_ids);
+        net->windows.recent = node ? *node : NULL;
+    }
+    return net->windows.recent;
+}
+
+static struct pash_net_segment *add_segment(struct pash_net *net, uint64_t segment)
+{
+    if (segment < PASH_FIXED_SEGMENTS) {
+        net->windows.fixed[segment].segment = segment;
+        return &net->windows.fixed[segment];
+    }
+    struct pash_net_segment *exposed = calloc(1, sizeof *exposed);
+    if (!exposed)
+        return NULL;
+    exposed->segment = segment;
+    if (tsearch(exposed, &net->windows.tree, compare_ids))
+        return exposed;
+    free(exposed);
+    return NULL;
+}
+
+static void remove_segment(struct pash_net *net, struct pash_net_segment *exposed)
+{
+    struct pash_net_segment **at = &net->windows.devices;
+    while (*at && *at != exposed)
+        at = &(*at)->next_device;
+    if (*at)
+        *at = exposed->next_device;
+    pash_net_pieces_release(net, &exposed->pieces);
+    struct pash_completion *withdrawal = exposed->withdrawal;
+    if (exposed->segment >= PASH_FIXED_SEGMENTS) {
+        (void)tdelete(exposed, &net->windows.tree, compare_ids);
+        free(exposed); /* NOLINT(clang-analyzer-unix.Malloc): it cannot know a fixed one's id */
+        net->windows.recent = NULL;
+    } else {
+        *exposed = (struct pash_net_segment){0};
+    }
+    if (withdrawal)
+        pash_completion_lower(withdrawal);
+}
+
+static struct pash_net_piece piece_at(struct pash_net *net, struct pash_net_segment *exposed,
+                                      size_t offset)
+{
+    return exposed->messages_only ? (struct pash_net_piece){.size = exposed->size}
+                                  : pash_net_pieces_reach(net, exposed, offset);
+}
+
+int pash_net_windows_expose(struct pash_net *net, const struct pash_window *window)
+{
+    struct pash_net_segment *exposed = pash_net_windows_find(net, window->segment);
+    if (window->offset != (exposed ? exposed->size : 0) ||
+        window->size > SIZE_MAX - window->offset ||
+        (exposed && (exposed->base != window->base || exposed->withdrawal)))
+        return EINVAL;
+
+    const bool is_new = !exposed;
+    if (is_new && !(exposed = add_segment(net, window->segment)))
+        return ENOMEM;
+    exposed->exists = true;
+    exposed->messages_only =
+        window->messages_only || (window->device && !net->fabric->reaches_devices);
+    exposed->base = window->base;
+    exposed->size += window->size;
+    exposed->plain_size = window->device || window->read_only ? 0 : exposed->size;
+    exposed->read_only = window->read_only;
+    exposed->device = window->device;
+    exposed->revocable = window->revocable;
+    /* A back end need not reach every kind of device, and only trying tells. */
+    if (is_new && window->device && window->size > 0 &&
+        piece_at(net, exposed, 0).registration.region) {
+        exposed->next_device = net->windows.devices;
+        net->windows.devices = exposed;
+    }
+    return 0;
+}
+
+void pash_net_windows_withdraw(struct pash_net *net, uint64_t segment,
+                               struct pash_completion *completion)
+{
+    struct pash_net_segment *exposed = pash_net_windows_find(net, segment);
+    if (!exposed || exposed->withdrawal)
+        return;
+    pash_completion_raise(completion);
+    exposed->withdrawal = completion;
+    exposed->plain_size = 0;
+    if (exposed->leases == 0)
+        remove_segment(net, exposed);
+}
+
+void pash_net_windows_end_lease(struct pash_net *net, struct pash_net_segment *exposed)
+{
+    if (--exposed->leases == 0 && exposed->withdrawal)
+        remove_segment(net, exposed);
+}
+
+void pash_net_windows_deregister(struct pash_net *net)
+{
+    for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++)
+        pash_net_pieces_release(net, &net->windows.fixed[i].pieces);
+    /* The other segments exist only once the job has started, so this is its end. */
+    while (net->windows.tree)
+        remove_segment(net, *(struct pash_net_segment **)net->windows.tree);
+}
+
+void pash_net_windows_close(struct pash_net *net)
+{
+    pash_net_windows_deregister(net);
+    for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++)
+        remove_segment(net, &net->windows.fixed[i]);
+}
+
+void pash_net_windows_grant(struct pash_net *net, struct pash_net_segment *exposed, size_t offset,
+                            struct pash_wire_grant *grant)
+{
+    const struct pash_net_piece piece = piece_at(net, exposed, offset);
+    void *region = piece.registration.region;
+
+    memset(grant, 0, pash_net_grant_size(net));
+    *grant = (struct pash_wire_grant){exposed->segment, piece.offset, piece.size,
+                                      (region ? PASH_GRANT_RMA : 0U) |
+                                          (piece.is_provisional ? PASH_GRANT_ONCE : 0U) |
+                                          (exposed->revocable ? PASH_GRANT_LEASED : 0U) |
+                                          (exposed->device ? PASH_GRANT_DEVICE : 0U)};
+    if (region)
+        net->ops->pack_key(net->fabric, region, exposed->base + piece.offset, grant->key);
+}
+
+const struct pash_net_registration *pash_net_windows_covering(struct pash_net *net,
+                                                              const void *start, size_t bytes)
+{
+    for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++) {
+        const struct pash_net_segment *exposed = &net->windows.fixed[i];
+        const size_t offset = (uintptr_t)start - (uintptr_t)exposed->base;
+        if (offset >= exposed->plain_size)
+            continue;
+        const struct pash_net_piece *piece = pash_net_pieces_find(&exposed->pieces, offset);
+        if (piece && piece->registration.region && bytes <= piece->offset + piece->size - offset)
+            return &piece->registration;
+    }
+    return NULL;
+}
+
+const struct pash_device *pash_net_windows_device(struct pash_net *net, const void *address)
+{
+    for (const struct pash_net_segment *at = net->windows.devices; at; at = at->next_device)
+        if ((uintptr_t)address - (uintptr_t)at->base < at->size)
+            return at->device;
+    return net->windows.devices ? net->windows.devices->device : NULL;
+}
+
+void pash_net_windows_copy(struct pash_net *net, void *dest, const void *source, size_t bytes,
+                           const void *on_device)
+{
+    const struct pash_device *device = pash_net_windows_device(net, on_device);
+    if (!device || !device->copy(device, dest, source, bytes))
+        pash_fatal("cannot copy %zu bytes of GPU memory at %p; check that it is still allocated",
+                   bytes, on_device);
+}
