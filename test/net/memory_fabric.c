@@ -9,18 +9,18 @@
 
 #define REQUIRE(rule) ((rule) ? (void)0 : pash_fatal("the fabric's user broke: %s", #rule))
 
-struct memory_region {
-    struct memory_region *next;
+struct memory_registration {
+    struct memory_registration *next;
     uint64_t number;
     char *start;
     size_t bytes;
     enum pash_fabric_access access;
 };
 
-/* Packed, it is the region's number, then a pattern up to key_size. */
+/* Packed, it is the registration's number, then a pattern up to key_size. */
 struct key {
     struct memory_fabric *holder;
-    uint64_t peer, region;
+    uint64_t peer, registration;
 };
 
 /* An operation on its way, a posted receive, or an event. Like a card, the fabric reads the
@@ -137,7 +137,7 @@ static void stop(struct pash_fabric *fabric)
 
 static void close_fabric(struct pash_fabric *fabric)
 {
-    REQUIRE(!own(fabric)->regions && own(fabric)->keys == 0);
+    REQUIRE(!own(fabric)->registrations && own(fabric)->keys == 0);
 }
 
 static const char *describe_error(int error)
@@ -161,30 +161,31 @@ static int register_memory(struct pash_fabric *fabric, void *start, size_t bytes
     if (access != PASH_FABRIC_ACCESS_MESSAGES && access != PASH_FABRIC_ACCESS_OPERANDS &&
         below(self, 16) == 0)
         return ENOMEM;
-    struct memory_region *region = pash_calloc(1, sizeof *region);
-    *region = (struct memory_region){self->regions, ++self->last_region, start, bytes, access};
-    *registered = self->regions = region;
+    struct memory_registration *registration = pash_calloc(1, sizeof *registration);
+    *registration = (struct memory_registration){self->registrations, ++self->last_registration,
+                                                 start, bytes, access};
+    *registered = self->registrations = registration;
     return 0;
 }
 
-static void deregister(struct pash_fabric *fabric, void *region)
+static void deregister(struct pash_fabric *fabric, void *registration)
 {
-    struct memory_region **at = &own(fabric)->regions;
-    while (*at && *at != region)
+    struct memory_registration **at = &own(fabric)->registrations;
+    while (*at && *at != registration)
         at = &(*at)->next;
     REQUIRE(*at);
     *at = (*at)->next;
-    free(region);
+    free(registration);
 }
 
 static void pack_key(struct pash_fabric *fabric, void *registered, const void *start, void *packed)
 {
-    const struct memory_region *region = registered;
+    const struct memory_registration *registration = registered;
 
-    REQUIRE(start == region->start && region->access == PASH_FABRIC_ACCESS_WINDOW);
-    memcpy(packed, &region->number, sizeof region->number);
-    for (size_t i = sizeof region->number; i < fabric->key_size; i++)
-        ((uint8_t *)packed)[i] = (uint8_t)(region->number + i);
+    REQUIRE(start == registration->start && registration->access == PASH_FABRIC_ACCESS_WINDOW);
+    memcpy(packed, &registration->number, sizeof registration->number);
+    for (size_t i = sizeof registration->number; i < fabric->key_size; i++)
+        ((uint8_t *)packed)[i] = (uint8_t)(registration->number + i);
 }
 
 static void *unpack_key(struct pash_fabric *fabric, uint64_t peer, const void *packed)
@@ -192,9 +193,9 @@ static void *unpack_key(struct pash_fabric *fabric, uint64_t peer, const void *p
     struct key *key = pash_calloc(1, sizeof *key);
 
     *key = (struct key){own(fabric), peer};
-    memcpy(&key->region, packed, sizeof key->region);
-    for (size_t i = sizeof key->region; i < fabric->key_size; i++)
-        REQUIRE(((const uint8_t *)packed)[i] == (uint8_t)(key->region + i));
+    memcpy(&key->registration, packed, sizeof key->registration);
+    for (size_t i = sizeof key->registration; i < fabric->key_size; i++)
+        REQUIRE(((const uint8_t *)packed)[i] == (uint8_t)(key->registration + i));
     own(fabric)->keys++;
     return key;
 }
@@ -202,18 +203,19 @@ static void *unpack_key(struct pash_fabric *fabric, uint64_t peer, const void *p
 static void free_key(void *key)
 {
     ((struct key *)key)->holder->keys--;
-    ((struct key *)key)->region = 0; /* so that a later use shows without a sanitizer */
+    ((struct key *)key)->registration = 0; /* so that a later use shows without a sanitizer */
     free(key);
 }
 
 /* Data */
 
-static void require_region(const struct pash_fabric *fabric, const struct memory_region *region,
-                           const void *start, size_t bytes)
+static void require_registration(const struct pash_fabric *fabric,
+                                 const struct memory_registration *registration, const void *start,
+                                 size_t bytes)
 {
     REQUIRE(!fabric->registers_local ||
-            (region && (const char *)start >= region->start &&
-             (const char *)start + bytes <= region->start + region->bytes));
+            (registration && (const char *)start >= registration->start &&
+             (const char *)start + bytes <= registration->start + registration->bytes));
 }
 
 /* Most things take a few polls, and some far longer. */
@@ -241,10 +243,10 @@ static int start(struct pash_fabric *fabric, struct memory_item wanted)
     return 0;
 }
 
-static int receive(struct pash_fabric *fabric, void *data, size_t bytes, void *region,
+static int receive(struct pash_fabric *fabric, void *data, size_t bytes, void *registration,
                    struct pash_fabric_work *work)
 {
-    require_region(fabric, region, data, bytes);
+    require_registration(fabric, registration, data, bytes);
     if (below(own(fabric), 8) == 0)
         return EAGAIN;
     struct memory_item *item = pash_calloc(1, sizeof *item);
@@ -260,16 +262,16 @@ static int inject(struct pash_fabric *fabric, uint64_t peer, const void *data, s
 }
 
 static int send_message(struct pash_fabric *fabric, uint64_t peer, const void *data, size_t bytes,
-                        void *region, struct pash_fabric_work *work)
+                        void *registration, struct pash_fabric_work *work)
 {
-    require_region(fabric, region, data, bytes);
+    require_registration(fabric, registration, data, bytes);
     return start(fabric, (struct memory_item){.peer = peer, work, (void *)data, bytes});
 }
 
 static int write_to(struct pash_fabric *fabric, struct pash_fabric_rma *rma, void *local,
                     size_t bytes)
 {
-    require_region(fabric, rma->region, local, bytes);
+    require_registration(fabric, rma->handle, local, bytes);
     if (below(own(fabric), 64) == 0)
         return PASH_FABRIC_BAD_BUFFER;
     return start(fabric, (struct memory_item){NULL, WRITE, 0, rma->peer, &rma->work, local, bytes});
@@ -278,14 +280,14 @@ static int write_to(struct pash_fabric *fabric, struct pash_fabric_rma *rma, voi
 static int read_from(struct pash_fabric *fabric, struct pash_fabric_rma *rma, void *local,
                      size_t bytes)
 {
-    require_region(fabric, rma->region, local, bytes);
+    require_registration(fabric, rma->handle, local, bytes);
     return start(fabric, (struct memory_item){NULL, READ, 0, rma->peer, &rma->work, local, bytes});
 }
 
 static int atomic(struct pash_fabric *fabric, struct pash_fabric_rma *rma, const struct pash_op *op)
 {
     REQUIRE(fabric->native_atomics);
-    require_region(fabric, rma->region, rma, sizeof *rma);
+    require_registration(fabric, rma->handle, rma, sizeof *rma);
     return start(fabric, (struct memory_item){NULL, ATOMIC, 0, rma->peer, &rma->work,
                                               .bytes = op->bytes, op->amo});
 }
@@ -296,13 +298,14 @@ static void apply_rma(const struct memory_fabric *target, const struct memory_it
 {
     struct pash_fabric_rma *rma = (struct pash_fabric_rma *)item->work;
     const struct key *key = rma->key;
-    const struct memory_region *region = target->regions;
+    const struct memory_registration *registration = target->registrations;
     const bool is_wide = item->bytes == 8;
 
-    while (region && region->number != key->region)
-        region = region->next;
-    REQUIRE(key->peer == item->peer && region && rma->offset + item->bytes <= region->bytes);
-    char *remote = region->start + rma->offset;
+    while (registration && registration->number != key->registration)
+        registration = registration->next;
+    REQUIRE(key->peer == item->peer && registration &&
+            rma->offset + item->bytes <= registration->bytes);
+    char *remote = registration->start + rma->offset;
     if (item->kind == WRITE)
         memcpy(remote, item->local, item->bytes);
     else if (item->kind == READ)

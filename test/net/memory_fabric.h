@@ -22,8 +22,8 @@ struct memory_fabric {
     enum memory_health health;
 
     struct memory_item *outgoing, *receives, *events;
-    struct memory_region *regions;
-    uint64_t polls, last_region;
+    struct memory_registration *registrations;
+    uint64_t polls, last_registration;
     size_t transmitting;
     size_t keys; /* unpacked and not yet freed */
 };

@@ -36,6 +36,7 @@ struct channel {
     LIST_ENTRY(channel) busy;
 };
 
+/* The lock guards this and every channel; only `held` is read without it. */
 static struct {
     pthread_mutex_t lock;
     uint64_t random_state;
@@ -85,10 +86,10 @@ static bool release(struct channel *channel, struct pash_held *held)
 
 static void pass_flushes(struct channel *channel)
 {
-    for (struct flush **link = &channel->flushes; *link;) {
-        struct flush *flush = *link;
+    for (struct flush **at = &channel->flushes; *at;) {
+        struct flush *flush = *at;
         if (pash_delay_queue_holds(&channel->queue, flush->pe, flush->before)) {
-            link = &flush->next;
+            at = &flush->next;
             continue;
         }
         /* Pairs with the acquire in a neighbour's wait: the stores made for it are now ordered. */
@@ -96,7 +97,7 @@ static void pass_flushes(struct channel *channel)
         if (delay.network)
             delay.network->flush(channel->below, flush->pe, flush->completion);
         pash_completion_lower(flush->completion);
-        *link = flush->next;
+        *at = flush->next;
         free(flush);
     }
 }
@@ -140,13 +141,13 @@ static bool release_due(struct channel *channel, uint64_t now)
 
 static void free_sent(void)
 {
-    for (struct pash_held **link = &delay.sent; *link;) {
-        struct pash_held *held = *link;
+    for (struct pash_held **at = &delay.sent; *at;) {
+        struct pash_held *held = *at;
         if (pash_completion_done(&held->sent)) {
-            *link = held->next_sent;
+            *at = held->next_sent;
             free(held);
         } else {
-            link = &held->next_sent;
+            at = &held->next_sent;
         }
     }
 }

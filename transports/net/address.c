@@ -39,7 +39,7 @@ void pash_net_address_publish(struct pash_net *net, const struct pash_fabric_sta
     net->directory.exchange(address, used);
 }
 
-void pash_net_address_read(struct pash_net *net, int pe, void *start, size_t bytes)
+void pash_net_address_read(const struct pash_net *net, int pe, void *start, size_t bytes)
 {
     const uint32_t version = PASH_WIRE_VERSION;
     size_t size = 0;
@@ -53,7 +53,7 @@ void pash_net_address_read(struct pash_net *net, int pe, void *start, size_t byt
     memcpy(start, published, bytes);
 }
 
-struct pash_fabric_contact pash_net_address_check(struct pash_net *net, int pe)
+struct pash_fabric_contact pash_net_address_check(const struct pash_net *net, int pe)
 {
     struct pash_fabric_contact contact = {.pe = pe, .host = net->directory.host_of(pe)};
     const bool native = net->fabric->native_atomics;

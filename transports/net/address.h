@@ -18,9 +18,9 @@ void pash_net_address_publish(struct pash_net *net, const struct pash_fabric_sta
                               unsigned cause);
 /* Copies the start of what that PE last published, which begins with PASH_WIRE_VERSION. Ends the
  * job if it is another version's. */
-void pash_net_address_read(struct pash_net *net, int pe, void *start, size_t bytes);
+void pash_net_address_read(const struct pash_net *net, int pe, void *start, size_t bytes);
 /* Ends the job unless that PE made the same choices as this one. */
-struct pash_fabric_contact pash_net_address_check(struct pash_net *net, int pe);
+struct pash_fabric_contact pash_net_address_check(const struct pash_net *net, int pe);
 /* Checks the peer, makes it known to the back end, and learns its grants. */
 void pash_net_address_resolve(struct pash_net_peer *peer);
 

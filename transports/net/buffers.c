@@ -10,7 +10,7 @@
 enum { FEWEST = 16, MOST_RECEIVES = 32, MOST_ANSWERS = 64 };
 
 /* Large messages, unless that leaves too few for each peer to have one open and one in flight. */
-static size_t choose_size(struct pash_net *net, size_t cap)
+static size_t choose_size(const struct pash_net *net, size_t cap)
 {
     size_t size = 32 * PASH_KIB;
     while (size > SMALLEST &&
@@ -35,23 +35,21 @@ int pash_net_buffers_open(struct pash_net *net)
     const size_t answers = pash_min(count / 4, MOST_ANSWERS);
     /* Credits would leave any more unused. */
     count = pash_min(count, receives + answers + (size_t)net->npes * PASH_WIRE_CREDITS);
+    const size_t bytes = count * buffers->size;
 
+    buffers->count = count;
     buffers->for_batches = count - receives - answers;
-
-    buffers->arena_size = count * buffers->size;
-    buffers->arena =
-        mmap(NULL, buffers->arena_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    buffers->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffers->arena == MAP_FAILED)
         pash_fatal_errno("map the message buffers (SHMEM_OFI_BATCH_MEMORY)", errno);
-    (void)madvise(buffers->arena, buffers->arena_size,
-                  MADV_NOHUGEPAGE); /* only to keep unused buffers free */
+    (void)madvise(buffers->arena, bytes, MADV_NOHUGEPAGE); /* only to keep unused buffers free */
     if (net->fabric->registers_local) {
-        const int error = net->ops->register_memory(
-            net->fabric, buffers->arena, buffers->arena_size, PASH_FABRIC_ACCESS_MESSAGES, NULL,
-            &buffers->registration.region);
+        const int error = net->ops->register_memory(net->fabric, buffers->arena, bytes,
+                                                    PASH_FABRIC_ACCESS_MESSAGES, NULL,
+                                                    &buffers->registration.handle);
         if (error)
             return error;
-        buffers->registration.pinned = buffers->arena_size;
+        buffers->registration.pinned = bytes;
     }
 
     buffers->table = pash_calloc(count, sizeof *buffers->table);
@@ -72,7 +70,7 @@ int pash_net_buffers_open(struct pash_net *net)
 void pash_net_buffers_close(struct pash_net *net)
 {
     if (net->buffers.arena)
-        (void)munmap(net->buffers.arena, net->buffers.arena_size);
+        (void)munmap(net->buffers.arena, net->buffers.count * net->buffers.size);
     free(net->buffers.table);
     net->buffers = (struct pash_net_buffers){0};
 }
@@ -103,7 +101,7 @@ void pash_net_buffers_post_receives(struct pash_net *net)
     struct pash_net_buffer *buffer;
     while ((buffer = pash_net_buffer_take(net, PASH_NET_POOL_RECEIVE))) {
         if (net->ops->receive(net->fabric, buffer->header, net->buffers.size,
-                              net->buffers.registration.region, &buffer->work) != 0) {
+                              net->buffers.registration.handle, &buffer->work) != 0) {
             pash_net_buffer_release(net, buffer);
             return;
         }

@@ -20,7 +20,8 @@ static inline size_t pash_net_buffer_used(const struct pash_net_buffer *buffer)
     return (size_t)((char *)buffer->at - (char *)buffer->header);
 }
 
-static inline void *pash_net_buffer_end(struct pash_net *net, const struct pash_net_buffer *buffer)
+static inline void *pash_net_buffer_end(const struct pash_net *net,
+                                        const struct pash_net_buffer *buffer)
 {
     return (char *)buffer->header + net->buffers.size;
 }

@@ -16,9 +16,7 @@ struct record {
     enum pash_wire_record_type type;
     unsigned detail;
     struct pash_address address;
-    size_t bytes;
-    size_t blocks;
-    size_t stride;
+    size_t bytes, blocks, stride;
     size_t extent;        /* from the first byte touched to the last */
     const uint64_t *data; /* or the operands */
     size_t reply_words;   /* without the errno */
@@ -55,7 +53,7 @@ static bool parse_shape(struct pash_net_decoding *decoding, struct record *recor
 }
 
 /* Returns NULL, or what is wrong. */
-static const char *parse(struct pash_net *net, struct pash_net_decoding *decoding,
+static const char *parse(const struct pash_net *net, struct pash_net_decoding *decoding,
                          struct record *record)
 {
     const uint64_t head = *decoding->at++;
@@ -234,7 +232,7 @@ static bool serve_record(struct pash_net *net, struct pash_net_decoding *decodin
 
 /* Applies the leading records that are on aligned 8-byte words of fixed segments, which is nearly
  * all that fine-grained programs send. Anything else, good or bad, is left to serve_record. */
-static void serve_words(struct pash_net *net, struct pash_net_decoding *decoding)
+static void serve_words(const struct pash_net *net, struct pash_net_decoding *decoding)
 {
     const struct pash_net_segment *const fixed = net->windows.fixed;
     const uint64_t *const end = decoding->end;
@@ -279,7 +277,7 @@ bool pash_net_decode_batch(struct pash_net *net, struct pash_net_decoding *decod
     return true;
 }
 
-static void deliver(struct pash_net *net, const struct pash_net_reply_place *place,
+static void deliver(const struct pash_net *net, const struct pash_net_reply_place *place,
                     const uint64_t *data)
 {
     if (place->flags & PASH_OP_LOCAL_DEVICE)
@@ -291,7 +289,7 @@ static void deliver(struct pash_net *net, const struct pash_net_reply_place *pla
                           place->blocks);
 }
 
-bool pash_net_decode_reply(struct pash_net *net, const struct pash_net_buffer *batch,
+bool pash_net_decode_reply(const struct pash_net *net, const struct pash_net_buffer *batch,
                            const uint64_t *reply, size_t words)
 {
     const uint64_t *const end = reply + words;

@@ -15,7 +15,7 @@ struct pash_net_decoding {
 /* Stops before the first bad record, returning false with `problem` set. */
 bool pash_net_decode_batch(struct pash_net *net, struct pash_net_decoding *decoding);
 /* False if the reply does not fit the batch. */
-bool pash_net_decode_reply(struct pash_net *net, const struct pash_net_buffer *batch,
+bool pash_net_decode_reply(const struct pash_net *net, const struct pash_net_buffer *batch,
                            const uint64_t *reply, size_t words);
 
 #endif

@@ -64,7 +64,7 @@ static void write_atomic(struct pash_net_buffer *batch, const struct pash_op *op
         *batch->at++ = op->compare;
 }
 
-static void write_move(struct pash_net *net, struct pash_net_buffer *batch,
+static void write_move(const struct pash_net *net, struct pash_net_buffer *batch,
                        const struct pash_op *op, size_t blocks, uint64_t head)
 {
     const bool puts = op->kind == PASH_OP_PUT;
@@ -91,7 +91,7 @@ static void write_move(struct pash_net *net, struct pash_net_buffer *batch,
     batch->at += words;
 }
 
-static void add_record(struct pash_net *net, struct pash_net_buffer *batch,
+static void add_record(const struct pash_net *net, struct pash_net_buffer *batch,
                        const struct pash_op *op, size_t blocks, uint64_t head)
 {
     const bool fetches = op->kind != PASH_OP_PUT && op->local;

@@ -17,7 +17,7 @@ bool pash_net_encode_release(struct pash_net_peer *peer, uint64_t segment);
 
 /* The short way for the commonest records: a put or a non-fetching atomic on 8 bytes, with no flag
  * that matters, where the batch has room. False leaves it to pash_net_encode. */
-PASH_INLINE bool pash_net_encode_word(struct pash_net *net, struct pash_net_buffer *batch,
+PASH_INLINE bool pash_net_encode_word(const struct pash_net *net, struct pash_net_buffer *batch,
                                       const struct pash_op *op)
 {
     uint64_t *at = batch->at;

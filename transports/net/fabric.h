@@ -15,7 +15,7 @@ struct pash_fabric {
     bool uses_sockets;             /* so connections take descriptors, and no wake-up is missed */
     bool reaches_devices;
     bool pins;            /* registering memory locks it */
-    bool registers_local; /* host buffers need a region too */
+    bool registers_local; /* host buffers must be registered too */
     bool native_atomics;
     bool must_be_polled; /* nothing wakes a sleeper, and peers' RMA may advance only in a poll */
     size_t inject_size, largest_transfer;
@@ -80,14 +80,14 @@ struct pash_fabric_work {
     enum { PASH_FABRIC_WORK_RECEIVE, PASH_FABRIC_WORK_SEND, PASH_FABRIC_WORK_RMA } kind;
 };
 
-/* One read, write or atomic. For an atomic, `region` covers this struct itself. */
+/* One read, write or atomic. For an atomic, `handle` covers this struct itself. */
 struct pash_fabric_rma {
     struct pash_fabric_work work;
     void *reserved[10];
     uint64_t peer;
     const void *key;
     size_t offset; /* from the first byte that the key opens */
-    void *region;  /* of the local memory, or NULL where none is needed */
+    void *handle;  /* of the local memory, or NULL where none is needed */
     union {
         uint32_t narrow;
         uint64_t wide;
@@ -105,7 +105,7 @@ enum { PASH_FABRIC_EVENTS_AT_ONCE = 16 };
 enum { PASH_FABRIC_BAD_BUFFER = -1 };
 
 struct pash_fabric_ops {
-    /* Set-up, in this order; from `open` to `name` again until the job agrees. */
+    /* Set-up, in this order; `open` and `name` may be repeated after a `close`. */
     struct pash_fabric_terms (*terms)(struct pash_fabric *fabric);
     void (*prepare)(struct pash_fabric *fabric, const struct pash_fabric_start *start);
     /* Opens the first provider from `start->provider` on that can. Returns NULL, or why none. */
@@ -117,28 +117,28 @@ struct pash_fabric_ops {
                    const struct pash_peer_directory *directory);
     /* At a peer's first use. Returns what the data entries call it. */
     uint64_t (*connect)(struct pash_fabric *fabric, const struct pash_fabric_contact *contact);
-    /* Between these two, regions and keys are given up; after them, the memory of the work. */
+    /* Between these two, handles and keys are given up; after them, the memory of the work. */
     void (*stop)(struct pash_fabric *fabric);
     void (*close)(struct pash_fabric *fabric);
     const char *(*strerror)(int error);
     /* "cannot ACTION with provider ...", with the remedy; good until the next call. */
     const char *(*describe_failure)(struct pash_fabric *fabric, const char *action, int error);
 
-    /* Memory. `device` is NULL for the host's. The rest end the job on failure. */
+    /* Memory. `device` is NULL for the host's. All but the first end the job on failure. */
     int (*register_memory)(struct pash_fabric *fabric, void *start, size_t bytes,
                            enum pash_fabric_access access, const struct pash_device *device,
-                           void **region);
-    void (*deregister)(struct pash_fabric *fabric, void *region);
-    void (*pack_key)(struct pash_fabric *fabric, void *region, const void *start, void *packed);
+                           void **handle);
+    void (*deregister)(struct pash_fabric *fabric, void *handle);
+    void (*pack_key)(struct pash_fabric *fabric, void *handle, const void *start, void *packed);
     void *(*unpack_key)(struct pash_fabric *fabric, uint64_t peer, const void *packed);
     void (*free_key)(void *key);
 
     /* Data. All but `inject` end in an event; RMA does once the target's memory was reached. */
-    int (*receive)(struct pash_fabric *fabric, void *data, size_t bytes, void *region,
+    int (*receive)(struct pash_fabric *fabric, void *data, size_t bytes, void *handle,
                    struct pash_fabric_work *work);
     int (*inject)(struct pash_fabric *fabric, uint64_t peer, const void *data, size_t bytes);
     int (*send)(struct pash_fabric *fabric, uint64_t peer, const void *data, size_t bytes,
-                void *region, struct pash_fabric_work *work);
+                void *handle, struct pash_fabric_work *work);
     int (*write)(struct pash_fabric *fabric, struct pash_fabric_rma *rma, void *local,
                  size_t bytes);
     int (*read)(struct pash_fabric *fabric, struct pash_fabric_rma *rma, void *local, size_t bytes);
@@ -147,8 +147,7 @@ struct pash_fabric_ops {
 
     /* Events. `poll` returns how many it stored, up to PASH_FABRIC_EVENTS_AT_ONCE. */
     size_t (*poll)(struct pash_fabric *fabric, struct pash_fabric_event *events);
-    /* False if there is work already. Else sets what becomes readable with work or `wake`, or -1.
-     */
+    /* False if there is work already. Else sets what work or `wake` makes readable, or -1. */
     bool (*arm)(struct pash_fabric *fabric, int *descriptor);
     void (*wake)(struct pash_fabric *fabric);
 };

@@ -6,7 +6,7 @@
 
 enum { MOST_GRANTS = 64 }; /* for each peer; older ones can be asked for again */
 
-void pash_net_grant_drop(struct pash_net *net, struct pash_net_grant **grant)
+void pash_net_grant_drop(const struct pash_net *net, struct pash_net_grant **grant)
 {
     if (*grant && --(*grant)->holds == 0) {
         if ((*grant)->key)

@@ -18,7 +18,7 @@ struct pash_net_grant *pash_net_grant_learn(struct pash_net_peer *peer,
 struct pash_net_grant *pash_net_grant_find(const struct pash_net_peer *peer,
                                            struct pash_address address);
 /* Takes NULL too, and leaves that. */
-void pash_net_grant_drop(struct pash_net *net, struct pash_net_grant **grant);
+void pash_net_grant_drop(const struct pash_net *net, struct pash_net_grant **grant);
 void pash_net_grants_forget(struct pash_net_peer *peer, size_t kept);
 
 static inline bool pash_net_grant_covers(const struct pash_net_grant *grant,

@@ -21,8 +21,7 @@
 #define SHORT_SLEEP (200 * PASH_MICROSECOND)
 /* Its sleep during a stream of operations. */
 #define STREAM_SLEEP PASH_MILLISECOND
-/* How long a stream may neglect a batch, for each that is open: ten times what sending one costs.
- */
+/* How long a stream may neglect a batch, for each that is open: ten times the cost of a send. */
 #define PATIENCE_PER_BATCH (50 * PASH_MICROSECOND)
 /* No empty poll takes this long. */
 #define BUSY_POLL (100 * PASH_MICROSECOND)
@@ -67,7 +66,7 @@ static void unlock(struct pash_net *net)
     pash_cancellation_restore(&cancel_state);
 }
 
-static bool has_work_put_off(struct pash_net *net)
+static bool has_work_put_off(const struct pash_net *net)
 {
     if (net->attention || net->transfers.active || net->buffers.free[PASH_NET_POOL_RECEIVE])
         return true;
@@ -134,7 +133,7 @@ static void watch_peers(struct pash_net *net, uint64_t now)
         /* A transfer may only be waiting its turn here, so an empty batch asks the peer itself. */
         if (peer->retired == peer->sealed && !peer->open && !pash_net_peer_open_batch(peer))
             continue;
-        /* The peer has gone idle, perhaps with batches that asked for no answer. */
+        /* Nothing new was sent, and what was may be batches that asked for no answer. */
         if (peer->silence > 0)
             pash_net_peer_demand(peer, peer->sealed + (peer->open != NULL));
         peer->silence += elapsed;
@@ -175,7 +174,8 @@ static bool poll_network(struct pash_net *net)
     net->polls++;
     watch_peers(net, began);
     size_t count = net->ops->poll(net->fabric, events);
-    /* A software provider serves RMA in here and reports nothing; a waiter should not doze off. */
+    /* A software provider serves RMA in here and reports nothing; a waiting PE should not doze off.
+     */
     const bool served = count == 0 && pash_now() - began > BUSY_POLL;
     /* The TCP providers accept one connection a poll, and report none of that work. */
     for (int i = 0; count == 0 && net->connecting && i < POLLS_WHILE_CONNECTING; i++)
@@ -296,7 +296,7 @@ static bool has_traffic(struct pash_net *net, uint64_t now)
     return now - net->last_active < STILL_BUSY;
 }
 
-static uint64_t longest_polled_sleep(struct pash_net *net, uint64_t now)
+static uint64_t longest_polled_sleep(const struct pash_net *net, uint64_t now)
 {
     return now - net->last_active < 2 * TICK ? 2 * PASH_MILLISECOND : 5 * PASH_MILLISECOND;
 }
@@ -329,7 +329,7 @@ static uint64_t choose_sleep(struct pash_net *net, int *descriptor)
     if (posted || has_work_put_off(net))
         return pash_min(pash_max(backing_off, SHORT_SLEEP), 10 * PASH_MILLISECOND);
     net->thread_sleeps_long = true;
-    /* Some hardware can miss a wake-up: see fi_cxi(7). */
+    /* Some cards, such as Slingshot's, can miss a wake-up. */
     return net->fabric->uses_sockets ? TICK : 5 * PASH_MILLISECOND;
 }
 
@@ -417,7 +417,6 @@ void pash_net_close(struct pash_net *net)
     }
     net->connected = net->thread_sleeps_long = false;
     pash_net_stop(net);
-    pash_net_windows_close(net);
     free(net->peer_of);
     unlock(net);
 }

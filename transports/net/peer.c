@@ -141,7 +141,7 @@ static void send_backlog(struct pash_net_peer *peer)
             error = net->ops->inject(net->fabric, peer->address, buffer->header, bytes);
         else if (pash_net_can_transmit(net))
             error = net->ops->send(net->fabric, peer->address, buffer->header, bytes,
-                                   net->buffers.registration.region, &buffer->work);
+                                   net->buffers.registration.handle, &buffer->work);
         if (!pash_net_peer_accepted(peer, error)) {
             need_attention(peer);
             return;
@@ -192,9 +192,7 @@ void pash_net_peer_seal(struct pash_net_peer *peer, enum pash_wire_answer answer
     if (batch->places != pash_net_buffer_end(net, batch)) {
         answer = PASH_ANSWER_REPLY;
         batch->holds++;
-        batch->next_unanswered = NULL;
-        *(peer->unanswered ? &peer->unanswered_tail->next_unanswered : &peer->unanswered) = batch;
-        peer->unanswered_tail = batch;
+        peer->unanswered[peer->sealed % PASH_WIRE_CREDITS] = batch;
     } else if (answer == PASH_ANSWER_NONE && peer->asked <= peer->acknowledged &&
                peer->sealed - peer->acknowledged >= PASH_WIRE_CREDITS / 2) {
         answer = PASH_ANSWER_SOON; /* before the credits run out */
@@ -318,9 +316,9 @@ static _Noreturn void reject(const struct pash_net_peer *peer, const char *what)
 
 static void retire(struct pash_net_peer *peer)
 {
-    uint64_t retired = peer->acknowledged;
-    if (peer->unanswered && peer->unanswered->header->sequence <= retired)
-        retired = peer->unanswered->header->sequence - 1;
+    uint64_t retired = peer->retired;
+    while (retired < peer->acknowledged && !peer->unanswered[(retired + 1) % PASH_WIRE_CREDITS])
+        retired++;
     if (retired == peer->retired)
         return;
     peer->retired = retired;
@@ -340,21 +338,15 @@ static void retire(struct pash_net_peer *peer)
 static void receive_reply(struct pash_net_peer *peer, const struct pash_wire_header *header,
                           size_t bytes)
 {
-    struct pash_net_buffer **at = &peer->unanswered;
-    struct pash_net_buffer *previous = NULL;
+    struct pash_net_buffer **at = &peer->unanswered[header->sequence % PASH_WIRE_CREDITS];
 
-    for (; *at && (*at)->header->sequence != header->sequence; at = &(*at)->next_unanswered)
-        previous = *at;
-    struct pash_net_buffer *batch = *at;
-    if (!batch)
+    if (!*at || (*at)->header->sequence != header->sequence)
         reject(peer, "a malformed reply (nothing waits for it)");
-    if (!pash_net_decode_reply(peer->net, batch, (const uint64_t *)(header + 1),
+    if (!pash_net_decode_reply(peer->net, *at, (const uint64_t *)(header + 1),
                                bytes / 8 - PASH_HEADER_WORDS))
         reject(peer, "a malformed reply (it does not match the request)");
-    *at = batch->next_unanswered;
-    if (!*at)
-        peer->unanswered_tail = previous;
-    pash_net_buffer_release(peer->net, batch);
+    pash_net_buffer_release(peer->net, *at);
+    *at = NULL;
 }
 
 /* False if it must wait for a reply buffer. */
@@ -375,9 +367,9 @@ static bool apply_batch(struct pash_net_peer *peer, const struct pash_wire_heade
     if (!pash_net_decode_batch(net, &decoding))
         reject(peer, decoding.problem);
     peer->applied++;
-    net->transferring_peers -= peer->peer_is_transferring;
-    peer->peer_is_transferring = header->transferring;
-    net->transferring_peers += peer->peer_is_transferring;
+    net->transferring_peers -= peer->is_transferring;
+    peer->is_transferring = header->transferring;
+    net->transferring_peers += peer->is_transferring;
     if (reply) {
         reply->at = decoding.reply;
         net->counters.replies++;

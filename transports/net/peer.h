@@ -51,7 +51,7 @@ static inline void pash_net_pair_note_batch(struct pash_channel *channel,
     }
 }
 
-static inline bool pash_net_can_transmit(struct pash_net *net)
+static inline bool pash_net_can_transmit(const struct pash_net *net)
 {
     return net->transmitting < net->fabric->transmit_slots;
 }

@@ -16,10 +16,10 @@
 #define MOST_COMMITTED (64 * PASH_MIB)
 #define MOST_FOR_BUFFERS (32 * PASH_MIB)
 
-void pash_net_deregister(struct pash_net *net, struct pash_net_registration *registration)
+void pash_net_deregister(const struct pash_net *net, struct pash_net_registration *registration)
 {
-    if (registration->region)
-        net->ops->deregister(net->fabric, registration->region);
+    if (registration->handle)
+        net->ops->deregister(net->fabric, registration->handle);
     *registration = (struct pash_net_registration){0};
 }
 
@@ -90,7 +90,7 @@ static struct pash_net_piece pin(struct pash_net *net, const struct pash_net_pie
         piece = larger;
     }
     if (net->ops->register_memory(net->fabric, base + piece.offset, piece.size,
-                                  PASH_FABRIC_ACCESS_WINDOW, NULL, &piece.registration.region) != 0)
+                                  PASH_FABRIC_ACCESS_WINDOW, NULL, &piece.registration.handle) != 0)
         return piece;
     piece.registration.pinned = whole_pages(base + piece.offset, piece.size);
     piece.committed = untouched;
@@ -149,10 +149,10 @@ struct pash_net_piece pash_net_pieces_reach(struct pash_net *net, struct pash_ne
     else /* on failure, messages remain */
         (void)net->ops->register_memory(net->fabric, segment->base + from, to - from,
                                         PASH_FABRIC_ACCESS_WINDOW, segment->device,
-                                        &piece.registration.region);
+                                        &piece.registration.handle);
     /* The card's atomics and the CPU's must never meet on one word, so there a refusal is final. */
     piece.is_provisional &= !net->fabric->native_atomics;
-    if (piece.registration.region || net->fabric->native_atomics || segment->device)
+    if (piece.registration.handle || net->fabric->native_atomics || segment->device)
         insert(pieces, next, &piece);
     return piece;
 }
@@ -177,7 +177,7 @@ int pash_net_pin_buffer(struct pash_net *net, void *start, size_t bytes,
     if (pinned > net->pins.for_buffers)
         return net->pins.buffers ? EAGAIN : ENOMEM;
     if (net->ops->register_memory(net->fabric, start, bytes, access, device,
-                                  &registration->region) != 0)
+                                  &registration->handle) != 0)
         return ENOMEM;
     registration->pinned = pinned;
     net->pins.for_buffers -= pinned;
@@ -188,6 +188,6 @@ int pash_net_pin_buffer(struct pash_net *net, void *start, size_t bytes,
 void pash_net_unpin_buffer(struct pash_net *net, struct pash_net_registration *registration)
 {
     net->pins.for_buffers += registration->pinned;
-    net->pins.buffers -= registration->region != NULL;
+    net->pins.buffers -= registration->handle != NULL;
     pash_net_deregister(net, registration);
 }

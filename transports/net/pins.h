@@ -6,7 +6,7 @@
 
 #include "transports/net/state.h"
 
-void pash_net_deregister(struct pash_net *net, struct pash_net_registration *registration);
+void pash_net_deregister(const struct pash_net *net, struct pash_net_registration *registration);
 
 /* `room` is how many bytes may be pinned. */
 void pash_net_pins_open(struct pash_net *net, size_t room);

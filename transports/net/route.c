@@ -1,13 +1,13 @@
 #include "transports/net/route.h"
 
-static bool wants_rma(struct pash_net *net, const struct pash_op *op)
+static bool wants_rma(const struct pash_net *net, const struct pash_op *op)
 {
     if (op->kind == PASH_OP_ATOMIC)
         return pash_net_is_native(net, op);
     return op->bytes > pash_net_record_limit(net) || op->flags & PASH_OP_LOCAL_DEVICE;
 }
 
-bool pash_net_route_needs_transfer(struct pash_net *net, const struct pash_net_pair *pair,
+bool pash_net_route_needs_transfer(const struct pash_net *net, const struct pash_net_pair *pair,
                                    const struct pash_op *op)
 {
     if (wants_rma(net, op) || op->flags & PASH_OP_LOCAL_DEVICE || pash_net_is_native(net, op))
@@ -20,16 +20,15 @@ bool pash_net_route_needs_transfer(struct pash_net *net, const struct pash_net_p
             (op->flags & PASH_OP_STRIDED && op->blocks > pash_net_record_limit(net) / op->bytes));
 }
 
-enum pash_net_route pash_net_route(struct pash_net *net, const struct pash_op *op,
+enum pash_net_route pash_net_route(const struct pash_net *net, const struct pash_op *op,
                                    const struct pash_net_grant *grant, bool bad_buffer)
 {
     if (!grant)
         return wants_rma(net, op) || op->flags & PASH_OP_FALLIBLE ? PASH_NET_ROUTE_ASK
                                                                   : PASH_NET_ROUTE_RECORD;
-    if (!wants_rma(net, op) || !grant->key || bad_buffer)
-        return PASH_NET_ROUTE_RECORD;
-    if (op->kind != PASH_OP_ATOMIC)
-        return PASH_NET_ROUTE_RMA;
     /* The target's decoder refuses what a card might apply wrongly. */
-    return grant->flags & PASH_GRANT_DEVICE ? PASH_NET_ROUTE_RECORD : PASH_NET_ROUTE_NATIVE_ATOMIC;
+    if (op->kind == PASH_OP_ATOMIC && grant->flags & PASH_GRANT_DEVICE)
+        return PASH_NET_ROUTE_RECORD;
+    return wants_rma(net, op) && grant->key && !bad_buffer ? PASH_NET_ROUTE_RMA
+                                                           : PASH_NET_ROUTE_RECORD;
 }

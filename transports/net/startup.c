@@ -65,7 +65,7 @@ const char *pash_net_start(struct pash_net *net, struct pash_fabric_start *start
 void pash_net_stop(struct pash_net *net)
 {
     net->ops->stop(net->fabric);
-    pash_net_windows_deregister(net);
+    pash_net_windows_close(net);
     pash_net_channels_close(net);
     pash_net_transfers_stop(net);
     pash_net_peers_destroy(net);
@@ -83,7 +83,7 @@ size_t pash_net_terms(struct pash_net *net, void *buffer)
     return sizeof terms;
 }
 
-static void read_terms(struct pash_net *net, struct pash_fabric_start *start)
+static void read_terms(const struct pash_net *net, struct pash_fabric_start *start)
 {
     struct terms terms;
 
@@ -119,7 +119,7 @@ static void start_on(struct agreement *agreement, uint32_t network)
         note_cause(agreement, PROVIDER_FAILED, agreement->start.failure);
 }
 
-static struct pash_net_preamble choice_of(struct pash_net *net, int pe)
+static struct pash_net_preamble choice_of(const struct pash_net *net, int pe)
 {
     struct pash_net_preamble theirs;
     pash_net_address_read(net, pe, &theirs, sizeof theirs);

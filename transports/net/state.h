@@ -9,13 +9,12 @@
 #include "util/fair_lock.h"
 
 struct pash_net_registration {
-    void *region;  /* the back end's; NULL when empty */
+    void *handle;  /* the back end's; NULL when empty */
     size_t pinned; /* what it counts against the limit on locked memory */
 };
 
 struct pash_net_piece {
-    size_t offset; /* in its segment */
-    size_t size;
+    size_t offset, size;                       /* in its segment */
     struct pash_net_registration registration; /* empty if only messages reach it */
     size_t committed;                          /* bytes that were untouched when it was pinned */
     bool is_provisional;                       /* it may be registered when next asked for */
@@ -38,9 +37,7 @@ struct pash_net_segment {
     uint64_t segment;
     char *base;
     size_t size;
-    /* `size` for writable host memory that is not being withdrawn, else 0: the decoder's one test.
-     */
-    size_t plain_size;
+    size_t plain_size; /* `size` for writable host memory that is not being withdrawn, else 0 */
     const struct pash_device *device;
     struct pash_net_pieces pieces;
     struct pash_net_segment *next_device;
@@ -57,20 +54,14 @@ struct pash_net_windows {
 };
 
 /* Answers have buffers of their own, so that PEs whose batches fill the rest still answer. */
-enum pash_net_pool {
-    PASH_NET_POOL_RECEIVE,
-    PASH_NET_POOL_ANSWER,
-    PASH_NET_POOL_BATCH,
-    PASH_NET_POOLS
-};
+enum pash_net_pool { PASH_NET_POOL_RECEIVE, PASH_NET_POOL_ANSWER, PASH_NET_POOL_BATCH };
 
 /* Where one record's part of a reply goes. A batch keeps these at its far end, growing down. */
 struct pash_net_reply_place {
     void *local;
     struct pash_completion *completion;
     size_t stride;
-    uint16_t bytes;
-    uint16_t blocks;
+    uint16_t bytes, blocks;
     uint8_t flags; /* PASH_OP_FALLIBLE, PASH_OP_LOCAL_DEVICE */
 };
 
@@ -82,32 +73,29 @@ struct pash_net_buffer {
     struct pash_wire_header *header;     /* the start of the buffer */
     struct pash_net_peer *peer;
     struct pash_net_buffer *next; /* in its pool, or in a peer's backlog */
-    struct pash_net_buffer *next_unanswered;
     enum pash_net_pool pool;
     unsigned holds; /* by the send, and by the reply to come */
 };
 
 struct pash_net_buffers {
-    size_t size;        /* of each; the same on every PE */
-    size_t for_batches; /* how many */
+    size_t size; /* of each; the same on every PE */
+    size_t count, for_batches;
     struct pash_net_buffer *table;
     void *arena;
-    size_t arena_size;
     struct pash_net_registration registration;
-    struct pash_net_buffer *free[PASH_NET_POOLS];
+    struct pash_net_buffer *free[PASH_NET_POOL_BATCH + 1];
 };
 
 struct pash_net_peer {
     /* Outgoing batches, by sequence number: retired <= acknowledged <= sealed. */
     struct pash_net_buffer *open; /* gathering; it will be number sealed + 1 */
-    uint64_t sealed;
-    uint64_t acknowledged;
+    uint64_t sealed, acknowledged;
     uint64_t retired;  /* acknowledged, and what it fetched is in place */
     uint64_t asked;    /* the last for which any answer was requested */
     uint64_t demanded; /* the last for which a prompt one was */
     uint64_t opened_in_round;
-    struct pash_net_buffer *backlog, *backlog_tail; /* not yet taken by the provider */
-    struct pash_net_buffer *unanswered, *unanswered_tail;
+    struct pash_net_buffer *backlog, *backlog_tail;        /* not yet taken by the provider */
+    struct pash_net_buffer *unanswered[PASH_WIRE_CREDITS]; /* whose reply is to come */
     struct pash_net_waiter *waiters;
 
     /* Incoming batches. */
@@ -130,10 +118,9 @@ struct pash_net_peer {
     bool advanced;
     bool connected; /* something has passed, in either direction */
     uint64_t first_try, next_try;
-    bool reported;
-    bool owes_demand;
-    bool told_transferring, peer_is_transferring;
-    bool is_gathering, needs_attention; /* whether it is on these lists */
+    bool reported, owes_demand;
+    bool told_transferring, is_transferring; /* what it has heard from us, and we from it */
+    bool is_gathering, needs_attention;      /* whether it is on these lists */
     struct pash_net_peer *next_gathering, *next_attention, *next;
 };
 
@@ -152,9 +139,8 @@ struct pash_net_pair {
 
 struct pash_channel {
     struct pash_net *net;
-    uint64_t fences; /* counts fences */
+    uint64_t fences; /* so far */
     struct pash_net_pair *used;
-    unsigned transfers;
     struct pash_net_pair pairs[]; /* by PE */
 };
 

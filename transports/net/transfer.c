@@ -61,7 +61,7 @@ int pash_net_transfers_open(struct pash_net *net)
         return 0;
     return net->ops->register_memory(
         net->fabric, net->transfers.chunks, chunks * sizeof(struct pash_net_chunk),
-        PASH_FABRIC_ACCESS_OPERANDS, NULL, &net->transfers.operands.region);
+        PASH_FABRIC_ACCESS_OPERANDS, NULL, &net->transfers.operands.handle);
 }
 
 void pash_net_transfers_stop(struct pash_net *net)
@@ -127,70 +127,52 @@ static void accept_grant(struct pash_net_transfer *transfer)
             pash_net_grant_learn(transfer->pair->peer, (struct pash_wire_grant *)transfer->answer);
     if (error || !pash_net_grant_covers(transfer->grant, address))
         pash_fatal("%zu bytes at offset %" PRIu64 " of segment %" PRIu64
-                   " are not symmetric: on PE "
-                   "%d that segment %s; allocate and free on every PE alike",
+                   " are not symmetric: on PE %d"
+                   " that segment %s; allocate and free on every PE alike",
                    transfer->op.bytes - transfer->done, address.offset, address.segment,
                    transfer->op.pe, error == ESTALE ? "does not exist" : "ends before them");
     transfer->leased = transfer->grant->flags & PASH_GRANT_LEASED;
 }
 
-/* The next free chunk, aimed at the next byte, or NULL. It stays free until `launched`. */
-static struct pash_net_chunk *aim_chunk(struct pash_net_transfer *transfer)
+static int start_atomic(const struct pash_net *net, struct pash_fabric_rma *rma,
+                        const struct pash_op *op)
 {
-    struct pash_net_chunk *chunk = transfer->net->transfers.free_chunks;
-    if (!chunk || !pash_net_can_transmit(transfer->net))
-        return NULL;
-    chunk->transfer = transfer;
-    chunk->rma.work.kind = PASH_FABRIC_WORK_RMA;
-    chunk->rma.peer = transfer->pair->peer->address;
-    chunk->rma.key = transfer->grant->key;
-    chunk->rma.offset = position_of(transfer).offset - transfer->grant->offset;
-    chunk->rma.region = NULL;
-    return chunk;
-}
-
-static bool launched(struct pash_net *net, struct pash_net_chunk *chunk, int error)
-{
-    if (!pash_net_peer_accepted(chunk->transfer->pair->peer, error)) {
-        pash_net_unpin_buffer(net, &chunk->local);
-        return false;
+    rma->handle = net->transfers.operands.handle;
+    if (op->bytes == 4) {
+        rma->operand.narrow = (uint32_t)op->operand;
+        rma->compare.narrow = (uint32_t)op->compare;
+    } else {
+        rma->operand.wide = op->operand;
+        rma->compare.wide = op->compare;
     }
-    net->transfers.free_chunks = chunk->next;
-    net->transmitting++;
-    chunk->grant = chunk->transfer->grant;
-    chunk->grant->holds++;
-    pash_completion_raise(&chunk->transfer->parts);
-    return true;
+    return net->ops->atomic(net->fabric, rma, op);
 }
 
-/* Registers the local buffer if the provider needs that, perhaps only its start. Returns 0 or as
- * pash_net_pin_buffer. */
-static int describe_local(struct pash_net *net, struct pash_net_chunk *chunk,
-                          const struct pash_op *op, void *local, size_t *bytes)
+/* Registers the local buffer if the back end needs that. It may move fewer bytes than asked. */
+static int start_move(struct pash_net *net, struct pash_net_chunk *chunk, const struct pash_op *op,
+                      void *local, size_t *bytes)
 {
     const bool on_device = op->flags & PASH_OP_LOCAL_DEVICE;
-    if (!net->fabric->registers_local && !on_device)
-        return 0;
-    const struct pash_net_registration *registration =
-        pash_net_windows_covering(net, local, *bytes);
-    if (!registration) {
+    const bool writes = op->kind == PASH_OP_PUT;
+
+    *bytes = pash_min(*bytes, pash_min(CHUNK_SIZE, net->fabric->largest_transfer));
+    if ((net->fabric->registers_local || on_device) &&
+        !(chunk->rma.handle = pash_net_windows_covering(net, local, *bytes))) {
         const struct pash_device *device = on_device ? pash_net_windows_device(net, local) : NULL;
-        if (on_device && !device)
-            return ENODEV;
+        const enum pash_fabric_access access =
+            writes ? PASH_FABRIC_ACCESS_SOURCE : PASH_FABRIC_ACCESS_DEST;
         *bytes = pash_min(*bytes, net->pins.largest_buffer);
-        const int error = pash_net_pin_buffer(net, local, *bytes,
-                                              op->kind == PASH_OP_PUT ? PASH_FABRIC_ACCESS_SOURCE
-                                                                      : PASH_FABRIC_ACCESS_DEST,
-                                              device, &chunk->local);
+        const int error = on_device && !device ? ENODEV
+                                               : pash_net_pin_buffer(net, local, *bytes, access,
+                                                                     device, &chunk->local);
         if (error)
-            return error;
-        registration = &chunk->local;
+            return error == EAGAIN ? EAGAIN : PASH_FABRIC_BAD_BUFFER;
+        chunk->rma.handle = chunk->local.handle;
     }
-    chunk->rma.region = registration->region;
-    return 0;
+    return (writes ? net->ops->write : net->ops->read)(net->fabric, &chunk->rma, local, *bytes);
 }
 
-/* These two issue the next part of the current block, and return its size, or 0 to retry. */
+/* These issue the next part of the current block, and return its size, or 0 to retry. */
 static size_t issue_record(struct pash_net_transfer *transfer)
 {
     struct pash_op part = transfer->op;
@@ -211,35 +193,39 @@ static size_t issue_record(struct pash_net_transfer *transfer)
 static size_t issue_chunk(struct pash_net_transfer *transfer)
 {
     struct pash_net *net = transfer->net;
+    struct pash_net_chunk *chunk = net->transfers.free_chunks;
+    struct pash_net_grant *grant = transfer->grant;
     const struct pash_op *op = &transfer->op;
-    const bool writes = op->kind == PASH_OP_PUT;
-    char *local = (char *)op->local + transfer->done;
-    const size_t piece_left =
-        transfer->grant->offset + transfer->grant->size - position_of(transfer).offset;
-    size_t bytes = pash_min(pash_min(op->bytes - transfer->done, piece_left),
-                            pash_min(CHUNK_SIZE, net->fabric->largest_transfer));
+    const size_t offset = position_of(transfer).offset - grant->offset;
+    const bool is_atomic = op->kind == PASH_OP_ATOMIC;
+    size_t bytes =
+        is_atomic ? op->bytes : pash_min(op->bytes - transfer->done, grant->size - offset);
 
-    if (atomic_load_explicit(&transfer->parts.pending, memory_order_relaxed) >= PIPELINE_DEPTH)
+    if (!chunk || !pash_net_can_transmit(net) ||
+        atomic_load_explicit(&transfer->parts.pending, memory_order_relaxed) >= PIPELINE_DEPTH)
         return 0;
-    struct pash_net_chunk *chunk = aim_chunk(transfer);
-    if (!chunk)
-        return 0;
-    const int unregistered = describe_local(net, chunk, op, local, &bytes);
-    if (unregistered == EAGAIN)
-        return 0;
-    const int error =
-        unregistered
-            ? 0
-            : (writes ? net->ops->write : net->ops->read)(net->fabric, &chunk->rma, local, bytes);
-    if (unregistered || error == PASH_FABRIC_BAD_BUFFER) {
+    chunk->rma = (struct pash_fabric_rma){.work.kind = PASH_FABRIC_WORK_RMA,
+                                          .peer = transfer->pair->peer->address,
+                                          .key = grant->key,
+                                          .offset = offset};
+    const int error = is_atomic
+                          ? start_atomic(net, &chunk->rma, op)
+                          : start_move(net, chunk, op, (char *)op->local + transfer->done, &bytes);
+    transfer->bad_buffer = error == PASH_FABRIC_BAD_BUFFER; /* records need no pinned pages */
+    if (transfer->bad_buffer || !pash_net_peer_accepted(transfer->pair->peer, error)) {
         pash_net_unpin_buffer(net, &chunk->local);
-        transfer->bad_buffer = true; /* messages need no pinned pages */
-        return issue_record(transfer);
+        return transfer->bad_buffer ? issue_record(transfer) : 0;
     }
-    if (!launched(net, chunk, error))
-        return 0;
-    *(writes ? &net->counters.writes : &net->counters.reads) += 1;
-    net->counters.rma_bytes += bytes;
+    net->transfers.free_chunks = chunk->next;
+    net->transmitting++;
+    chunk->transfer = transfer;
+    chunk->grant = grant;
+    grant->holds++;
+    pash_completion_raise(&transfer->parts);
+    net->counters.native_atomics += is_atomic;
+    net->counters.writes += op->kind == PASH_OP_PUT;
+    net->counters.reads += op->kind == PASH_OP_GET;
+    net->counters.rma_bytes += is_atomic ? 0 : bytes;
     return bytes;
 }
 
@@ -250,28 +236,6 @@ static bool follows_atomic(const struct pash_net_transfer *transfer)
         if (other->pair == transfer->pair && other->has_atomic)
             return true;
     return false;
-}
-
-static size_t issue_atomic(struct pash_net_transfer *transfer)
-{
-    struct pash_net *net = transfer->net;
-    const struct pash_op *op = &transfer->op;
-
-    struct pash_net_chunk *chunk = aim_chunk(transfer);
-    if (!chunk)
-        return 0;
-    chunk->rma.region = net->transfers.operands.region;
-    if (op->bytes == 4) {
-        chunk->rma.operand.narrow = (uint32_t)op->operand;
-        chunk->rma.compare.narrow = (uint32_t)op->compare;
-    } else {
-        chunk->rma.operand.wide = op->operand;
-        chunk->rma.compare.wide = op->compare;
-    }
-    if (!launched(net, chunk, net->ops->atomic(net->fabric, &chunk->rma, op)))
-        return 0;
-    net->counters.native_atomics++;
-    return op->bytes;
 }
 
 static size_t issue_next(struct pash_net_transfer *transfer)
@@ -287,17 +251,12 @@ static size_t issue_next(struct pash_net_transfer *transfer)
         if (!(op->flags & PASH_OP_FALLIBLE)) /* which has the target check its whole range */
             transfer->grant = pash_net_grant_find(transfer->pair->peer, position_of(transfer));
     }
-    switch (pash_net_route(transfer->net, op, transfer->grant, transfer->bad_buffer)) {
-    case PASH_NET_ROUTE_RECORD:
-        return issue_record(transfer);
-    case PASH_NET_ROUTE_RMA:
-        return issue_chunk(transfer);
-    case PASH_NET_ROUTE_NATIVE_ATOMIC:
-        return issue_atomic(transfer);
-    default:
-        ask_for_grant(transfer);
-        return 0;
-    }
+    const enum pash_net_route route =
+        pash_net_route(transfer->net, op, transfer->grant, transfer->bad_buffer);
+    if (route != PASH_NET_ROUTE_ASK)
+        return route == PASH_NET_ROUTE_RMA ? issue_chunk(transfer) : issue_record(transfer);
+    ask_for_grant(transfer);
+    return 0;
 }
 
 static void issue(struct pash_net_transfer *transfer)
@@ -392,7 +351,6 @@ static bool advance(struct pash_net *net, struct pash_net_transfer **at)
     *at = transfer->next;
     if (!*at)
         net->transfers.active_end = at;
-    transfer->channel->transfers--;
     transfer->pair->peer->transfers--;
     pash_net_peer_announce_transfers(transfer->pair->peer);
     transfer->pair->writing_transfers -= transfer->op.kind != PASH_OP_GET;
@@ -424,7 +382,6 @@ bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op 
     };
     *at = transfer;
     net->transfers.active_end = &transfer->next;
-    channel->transfers++;
     pair->peer->transfers++;
     pash_net_peer_announce_transfers(pair->peer);
     pair->writing_transfers += op->kind != PASH_OP_GET;
@@ -471,8 +428,6 @@ bool pash_net_transfers_advance(struct pash_net *net)
 
 bool pash_net_transfers_precede(const struct pash_channel *channel, int pe, uint64_t number)
 {
-    if (channel->transfers == 0)
-        return false;
     for (const struct pash_net_transfer *transfer = channel->net->transfers.active;
          transfer && transfer->number < number; transfer = transfer->next)
         if (transfer->channel == channel && (pe == PASH_EVERY_PE || transfer->op.pe == pe))

@@ -7,7 +7,7 @@
 
 /* Returns 0, or the errno with which its memory could not be registered. */
 int pash_net_transfers_open(struct pash_net *net);
-/* Gives up regions and keys. The chunks are freed once the back end has closed. */
+/* Gives up handles and keys. The chunks are freed once the back end has closed. */
 void pash_net_transfers_stop(struct pash_net *net);
 
 /* False when too many are under way. */

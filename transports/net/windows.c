@@ -92,7 +92,7 @@ int pash_net_windows_expose(struct pash_net *net, const struct pash_window *wind
     exposed->revocable = window->revocable;
     /* A back end need not reach every kind of device, and only trying tells. */
     if (is_new && window->device && window->size > 0 &&
-        piece_at(net, exposed, 0).registration.region) {
+        piece_at(net, exposed, 0).registration.handle) {
         exposed->next_device = net->windows.devices;
         net->windows.devices = exposed;
     }
@@ -118,7 +118,7 @@ void pash_net_windows_end_lease(struct pash_net *net, struct pash_net_segment *e
         remove_segment(net, exposed);
 }
 
-void pash_net_windows_deregister(struct pash_net *net)
+void pash_net_windows_close(struct pash_net *net)
 {
     for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++)
         pash_net_pieces_release(net, &net->windows.fixed[i].pieces);
@@ -127,31 +127,23 @@ void pash_net_windows_deregister(struct pash_net *net)
         remove_segment(net, *(struct pash_net_segment **)net->windows.tree);
 }
 
-void pash_net_windows_close(struct pash_net *net)
-{
-    pash_net_windows_deregister(net);
-    for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++)
-        remove_segment(net, &net->windows.fixed[i]);
-}
-
 void pash_net_windows_grant(struct pash_net *net, struct pash_net_segment *exposed, size_t offset,
                             struct pash_wire_grant *grant)
 {
     const struct pash_net_piece piece = piece_at(net, exposed, offset);
-    void *region = piece.registration.region;
+    void *handle = piece.registration.handle;
 
     memset(grant, 0, pash_net_grant_size(net));
     *grant = (struct pash_wire_grant){exposed->segment, piece.offset, piece.size,
-                                      (region ? PASH_GRANT_RMA : 0U) |
+                                      (handle ? PASH_GRANT_RMA : 0U) |
                                           (piece.is_provisional ? PASH_GRANT_ONCE : 0U) |
                                           (exposed->revocable ? PASH_GRANT_LEASED : 0U) |
                                           (exposed->device ? PASH_GRANT_DEVICE : 0U)};
-    if (region)
-        net->ops->pack_key(net->fabric, region, exposed->base + piece.offset, grant->key);
+    if (handle)
+        net->ops->pack_key(net->fabric, handle, exposed->base + piece.offset, grant->key);
 }
 
-const struct pash_net_registration *pash_net_windows_covering(struct pash_net *net,
-                                                              const void *start, size_t bytes)
+void *pash_net_windows_covering(const struct pash_net *net, const void *start, size_t bytes)
 {
     for (size_t i = 0; i < PASH_FIXED_SEGMENTS; i++) {
         const struct pash_net_segment *exposed = &net->windows.fixed[i];
@@ -159,13 +151,13 @@ const struct pash_net_registration *pash_net_windows_covering(struct pash_net *n
         if (offset >= exposed->plain_size)
             continue;
         const struct pash_net_piece *piece = pash_net_pieces_find(&exposed->pieces, offset);
-        if (piece && piece->registration.region && bytes <= piece->offset + piece->size - offset)
-            return &piece->registration;
+        if (piece && bytes <= piece->offset + piece->size - offset)
+            return piece->registration.handle;
     }
     return NULL;
 }
 
-const struct pash_device *pash_net_windows_device(struct pash_net *net, const void *address)
+const struct pash_device *pash_net_windows_device(const struct pash_net *net, const void *address)
 {
     for (const struct pash_net_segment *at = net->windows.devices; at; at = at->next_device)
         if ((uintptr_t)address - (uintptr_t)at->base < at->size)
@@ -173,7 +165,7 @@ const struct pash_device *pash_net_windows_device(struct pash_net *net, const vo
     return net->windows.devices ? net->windows.devices->device : NULL;
 }
 
-void pash_net_windows_copy(struct pash_net *net, void *dest, const void *source, size_t bytes,
+void pash_net_windows_copy(const struct pash_net *net, void *dest, const void *source, size_t bytes,
                            const void *on_device)
 {
     const struct pash_device *device = pash_net_windows_device(net, on_device);

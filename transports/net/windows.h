@@ -8,29 +8,26 @@
 int pash_net_windows_expose(struct pash_net *net, const struct pash_window *window);
 void pash_net_windows_withdraw(struct pash_net *net, uint64_t segment,
                                struct pash_completion *completion);
-/* Before the endpoint closes. The fixed segments stay, for another provider. */
-void pash_net_windows_deregister(struct pash_net *net);
+/* Before the back end closes. The fixed segments stay exposed, for another provider. */
 void pash_net_windows_close(struct pash_net *net);
 
 /* NULL if there is none. */
 struct pash_net_segment *pash_net_windows_find(struct pash_net *net, uint64_t segment);
-/* `offset` lies in the segment. May register memory, but takes no lease. Writes a grant with its
- * key. */
+/* For an offset within the segment, with the key. May register memory, but takes no lease. */
 void pash_net_windows_grant(struct pash_net *net, struct pash_net_segment *exposed, size_t offset,
                             struct pash_wire_grant *grant);
 /* May free `exposed`. */
 void pash_net_windows_end_lease(struct pash_net *net, struct pash_net_segment *exposed);
 
-/* The registration of a piece of a fixed segment that holds all of a local range, or NULL. */
-const struct pash_net_registration *pash_net_windows_covering(struct pash_net *net,
-                                                              const void *start, size_t bytes);
+/* The handle of a piece of a fixed segment that holds all of a local range, or NULL. */
+void *pash_net_windows_covering(const struct pash_net *net, const void *start, size_t bytes);
 /* The device of the registered window around `address`, or else of any such window, or NULL. */
-const struct pash_device *pash_net_windows_device(struct pash_net *net, const void *address);
+const struct pash_device *pash_net_windows_device(const struct pash_net *net, const void *address);
 /* Copies to or from a local buffer in GPU memory, which is `on_device`, or ends the job. */
-void pash_net_windows_copy(struct pash_net *net, void *dest, const void *source, size_t bytes,
+void pash_net_windows_copy(const struct pash_net *net, void *dest, const void *source, size_t bytes,
                            const void *on_device);
 
-static inline size_t pash_net_grant_size(struct pash_net *net)
+static inline size_t pash_net_grant_size(const struct pash_net *net)
 {
     return sizeof(struct pash_wire_grant) + pash_round_up(net->fabric->key_size, 8);
 }

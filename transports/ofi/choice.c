@@ -128,12 +128,12 @@ const char *pash_ofi_open(struct pash_fabric *fabric, struct pash_fabric_start *
 }
 
 /* Only a warning, since hosts that are containers may share their loopback interface. */
-static void warn_of_loopback(struct pash_ofi *ofi, const struct pash_peer_directory *directory,
-                             int pe, int npes)
+static void warn_of_loopback(const struct pash_ofi *ofi,
+                             const struct pash_peer_directory *directory, int pe, int npes)
 {
     const char *stranger = NULL;
 
-    if (!pash_ofi_domain_is_loopback(ofi->open.info))
+    if (!pash_ofi_domain_is_loopback(ofi->info))
         return;
     for (int other = npes - 1; other >= 0; other--)
         if (strcmp(directory->host_of(other), directory->host_of(pe)) != 0)

@@ -42,7 +42,7 @@ static bool are_same(const union pash_ofi_ip_address *a, const union pash_ofi_ip
 }
 
 /* The listener and what it has accepted have the endpoint's address; the rest lead to a peer's. */
-static bool is_endpoints(struct pash_ofi_congestion *congestion, int socket)
+static bool is_endpoints(const struct pash_ofi_congestion *congestion, int socket)
 {
     union pash_ofi_ip_address address = {0};
     socklen_t size = sizeof address;

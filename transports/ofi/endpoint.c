@@ -77,7 +77,7 @@ static void make_room_for_sockets(int npes)
 }
 
 /* These have a descriptor, but only a thread of their own would make it readable. */
-static bool descriptor_never_wakes(struct pash_ofi *ofi)
+static bool descriptor_never_wakes(const struct pash_ofi *ofi)
 {
     static const char *const providers[] = {"sockets", "psm2", "psm3"};
     for (size_t i = 0; i < PASH_COUNT(providers); i++)
@@ -87,7 +87,7 @@ static bool descriptor_never_wakes(struct pash_ofi *ofi)
 }
 
 /* A card with queues of its own sizes them from ours, and they hold the peers' messages too. */
-static size_t queue_size(struct pash_ofi *ofi, int npes)
+static size_t queue_size(const struct pash_ofi *ofi, int npes)
 {
     const bool in_software = ofi->fabric.uses_sockets || strchr(ofi->fabric.provider, ';');
     const size_t arrivals = pash_min(ARRIVALS_PER_PEER * (size_t)npes, MOST_ARRIVALS);
@@ -99,39 +99,38 @@ static const char *open_queue(struct pash_ofi *ofi, int npes)
     struct fi_cq_attr attributes = {
         .size = queue_size(ofi, npes), .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
 
-    /* net's fi_trywait does nothing, so its descriptor would stay readable for ever after the first
-     * completion. Waiting on a wait set does clear it. */
+    /* The net provider's fi_trywait does nothing, so its descriptor would stay readable for ever
+     * after the first completion. Waiting on a wait set does clear it. */
     if (strcmp(ofi->fabric.provider, "net") == 0) {
         struct fi_wait_attr wait = {.wait_obj = FI_WAIT_FD};
-        TRY(fi_wait_open(ofi->open.fabric, &wait, &ofi->open.wait_set), "open a wait set");
+        TRY(fi_wait_open(ofi->top, &wait, &ofi->wait_set), "open a wait set");
         attributes.wait_obj = FI_WAIT_SET;
-        attributes.wait_set = ofi->open.wait_set;
+        attributes.wait_set = ofi->wait_set;
     }
     ofi->descriptor = -1;
     if (!descriptor_never_wakes(ofi) &&
-        fi_cq_open(ofi->open.domain, &attributes, &ofi->open.queue, NULL) == 0) {
-        struct fid *owner = ofi->open.wait_set ? &ofi->open.wait_set->fid : &ofi->open.queue->fid;
+        fi_cq_open(ofi->domain, &attributes, &ofi->queue, NULL) == 0) {
+        struct fid *owner = ofi->wait_set ? &ofi->wait_set->fid : &ofi->queue->fid;
         if (fi_control(owner, FI_GETWAIT, &ofi->descriptor) != 0)
             ofi->descriptor = -1;
         return NULL;
     }
     attributes.wait_obj = FI_WAIT_NONE;
-    ofi->open.queue = NULL;
-    TRY(fi_cq_open(ofi->open.domain, &attributes, &ofi->open.queue, NULL),
-        "open a completion queue");
+    ofi->queue = NULL;
+    TRY(fi_cq_open(ofi->domain, &attributes, &ofi->queue, NULL), "open a completion queue");
     return NULL;
 }
 
-static bool has_atomic(struct pash_ofi *ofi, enum fi_datatype type, enum fi_op op)
+static bool has_atomic(const struct pash_ofi *ofi, enum fi_datatype type, enum fi_op op)
 {
     size_t count;
     if (op == FI_CSWAP)
-        return fi_compare_atomicvalid(ofi->open.endpoint, type, op, &count) == 0;
-    return fi_fetch_atomicvalid(ofi->open.endpoint, type, op, &count) == 0 &&
-           (op == FI_ATOMIC_READ || fi_atomicvalid(ofi->open.endpoint, type, op, &count) == 0);
+        return fi_compare_atomicvalid(ofi->endpoint, type, op, &count) == 0;
+    return fi_fetch_atomicvalid(ofi->endpoint, type, op, &count) == 0 &&
+           (op == FI_ATOMIC_READ || fi_atomicvalid(ofi->endpoint, type, op, &count) == 0);
 }
 
-static const char *check_atomics(struct pash_ofi *ofi)
+static const char *check_atomics(const struct pash_ofi *ofi)
 {
     for (size_t i = 0; i < PASH_AMO_COUNT; i++)
         if (!has_atomic(ofi, FI_UINT32, pash_ofi_atomics[i]) ||
@@ -180,21 +179,17 @@ static const char *open_objects(struct pash_ofi *ofi, int npes)
 {
     struct fi_av_attr table = {.type = FI_AV_TABLE, .count = (size_t)npes};
 
-    TRY(pash_ofi_library.fabric(ofi->open.info->fabric_attr, &ofi->open.fabric, NULL),
-        "open the fabric");
-    TRY(fi_domain(ofi->open.fabric, ofi->open.info, &ofi->open.domain, NULL),
-        "open the network device");
+    TRY(pash_ofi_library.fabric(ofi->info->fabric_attr, &ofi->top, NULL), "open the fabric");
+    TRY(fi_domain(ofi->top, ofi->info, &ofi->domain, NULL), "open the network device");
     const char *failure = open_queue(ofi, npes);
     if (failure)
         return failure;
     ofi->fabric.must_be_polled = ofi->descriptor < 0;
-    TRY(fi_av_open(ofi->open.domain, &table, &ofi->open.addresses, NULL), "open an address vector");
-    TRY(fi_endpoint(ofi->open.domain, ofi->open.info, &ofi->open.endpoint, NULL),
-        "open an endpoint");
-    TRY(fi_ep_bind(ofi->open.endpoint, &ofi->open.addresses->fid, 0), "bind the address vector");
-    TRY(fi_ep_bind(ofi->open.endpoint, &ofi->open.queue->fid, FI_TRANSMIT | FI_RECV),
-        "bind the queue");
-    TRY(fi_enable(ofi->open.endpoint), "enable the endpoint");
+    TRY(fi_av_open(ofi->domain, &table, &ofi->addresses, NULL), "open an address vector");
+    TRY(fi_endpoint(ofi->domain, ofi->info, &ofi->endpoint, NULL), "open an endpoint");
+    TRY(fi_ep_bind(ofi->endpoint, &ofi->addresses->fid, 0), "bind the address vector");
+    TRY(fi_ep_bind(ofi->endpoint, &ofi->queue->fid, FI_TRANSMIT | FI_RECV), "bind the queue");
+    TRY(fi_enable(ofi->endpoint), "enable the endpoint");
     return ofi->fabric.native_atomics ? check_atomics(ofi) : NULL;
 }
 
@@ -203,16 +198,16 @@ const char *pash_ofi_open_endpoint(struct pash_ofi *ofi, const struct fi_info *i
     sigset_t blocked;
     sigset_t before;
 
-    ofi->open.info = pash_ofi_library.dupinfo(info);
-    if (!ofi->open.info)
+    ofi->info = pash_ofi_library.dupinfo(info);
+    if (!ofi->info)
         pash_fatal_errno("describe the network to libfabric", ENOMEM);
-    read_abilities(ofi, ofi->open.info, npes);
+    read_abilities(ofi, ofi->info, npes);
     /* So that another job's RMA, sent to an address that we have inherited, matches no key. */
     if (getrandom(&ofi->last_key, sizeof ofi->last_key, GRND_NONBLOCK) < 0)
         ofi->last_key = pash_now();
     ofi->last_key >>= 1; /* it must never count up to FI_KEY_NOTAVAIL */
     /* Only RMA needs delivery completion, and asks for it; batches have acknowledgements. */
-    ofi->open.info->tx_attr->op_flags = 0;
+    ofi->info->tx_attr->op_flags = 0;
     if (ofi->fabric.uses_sockets)
         make_room_for_sockets(npes);
 
@@ -248,28 +243,28 @@ void pash_ofi_close_object(void *object, const char *what)
 void pash_ofi_stop(struct pash_fabric *fabric)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    /* Regions that are bound to the endpoint must be closed before it: see fi_mr(3). */
+    /* Memory that is bound to the endpoint must be deregistered before it: see fi_mr(3). */
     if (!(ofi->mr_mode & FI_MR_ENDPOINT))
-        pash_ofi_close_object(ofi->open.endpoint, "the endpoint");
+        pash_ofi_close_object(ofi->endpoint, "the endpoint");
 }
 
 void pash_ofi_close(struct pash_fabric *fabric)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     if (ofi->mr_mode & FI_MR_ENDPOINT)
-        pash_ofi_close_object(ofi->open.endpoint, "the endpoint");
-    pash_ofi_close_object(ofi->open.addresses, "the address vector");
-    pash_ofi_close_object(ofi->open.queue, "the completion queue");
-    pash_ofi_close_object(ofi->open.wait_set, "the wait set");
-    pash_ofi_close_object(ofi->open.domain, "the domain");
-    pash_ofi_close_object(ofi->open.fabric, "the fabric");
+        pash_ofi_close_object(ofi->endpoint, "the endpoint");
+    pash_ofi_close_object(ofi->addresses, "the address vector");
+    pash_ofi_close_object(ofi->queue, "the completion queue");
+    pash_ofi_close_object(ofi->wait_set, "the wait set");
+    pash_ofi_close_object(ofi->domain, "the domain");
+    pash_ofi_close_object(ofi->top, "the fabric");
     pash_ofi_congestion_close(&ofi->congestion);
-    pash_ofi_library.freeinfo(ofi->open.info);
-    ofi->open = (struct pash_ofi_objects){0};
-    fabric->provider = fabric->domain = "closed";
+    pash_ofi_library.freeinfo(ofi->info);
+    *ofi = (struct pash_ofi){.fabric = {.provider = "closed", .domain = "closed"},
+                             .sizes = ofi->sizes};
 }
 
-static uint64_t rxm_buffer(struct pash_ofi *ofi)
+static uint64_t rxm_buffer(const struct pash_ofi *ofi)
 {
     return pash_ofi_provider_has_layer(ofi->fabric.provider, "verbs") ? ofi->sizes.rxm_buffer : 0;
 }
@@ -280,7 +275,7 @@ size_t pash_ofi_name(struct pash_fabric *fabric, void *name, size_t room)
     struct name own = {.rxm_buffer = rxm_buffer(ofi)};
     size_t size = room - sizeof own.rxm_buffer;
 
-    pash_ofi_require(ofi, fi_getname(&ofi->open.endpoint->fid, own.endpoint, &size),
+    pash_ofi_require(ofi, fi_getname(&ofi->endpoint->fid, own.endpoint, &size),
                      "read the endpoint's address");
     memcpy(name, &own, sizeof own.rxm_buffer + size);
     return sizeof own.rxm_buffer + size;
@@ -308,7 +303,7 @@ uint64_t pash_ofi_connect(struct pash_fabric *fabric, const struct pash_fabric_c
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     const void *name = contact->name + offsetof(struct name, endpoint);
     fi_addr_t address = FI_ADDR_NOTAVAIL;
-    const int inserted = fi_av_insert(ofi->open.addresses, name, 1, &address, 0, NULL);
+    const int inserted = fi_av_insert(ofi->addresses, name, 1, &address, 0, NULL);
     if (inserted != 1)
         pash_fatal("provider %s on %s cannot use the address of PE %d: %s; set SHMEM_OFI_DOMAIN to "
                    "a network that all hosts share",

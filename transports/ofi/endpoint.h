@@ -12,15 +12,13 @@
 /* All that the back end keeps. It has no lock: calls through the table come one at a time. */
 struct pash_ofi {
     struct pash_fabric fabric;
-    struct pash_ofi_objects {
-        struct fi_info *info;
-        struct fid_fabric *fabric;
-        struct fid_domain *domain;
-        struct fid_wait *wait_set;
-        struct fid_cq *queue;
-        struct fid_av *addresses;
-        struct fid_ep *endpoint;
-    } open;
+    struct fi_info *info;
+    struct fid_fabric *top; /* what libfabric itself calls the fabric */
+    struct fid_domain *domain;
+    struct fid_wait *wait_set;
+    struct fid_cq *queue;
+    struct fid_av *addresses;
+    struct fid_ep *endpoint;
     int descriptor, mr_mode;
     uint64_t last_key;
     struct pash_ofi_sizes sizes;
@@ -31,7 +29,7 @@ struct pash_ofi {
 /* A key, packed or not. */
 struct pash_ofi_key {
     uint64_t key;
-    uint64_t address; /* by which peers name the region's first byte */
+    uint64_t address; /* by which peers name the first byte that it opens */
 };
 
 extern const enum fi_op pash_ofi_atomics[PASH_AMO_COUNT];

@@ -34,9 +34,17 @@ _Static_assert(sizeof(struct vectors) <= sizeof((struct pash_fabric_rma){0}.rese
                    sizeof(struct fi_context2) <= sizeof((struct pash_fabric_work){0}.reserved),
                "libfabric needs more room");
 
+static const uint64_t rights[] = {
+    [PASH_FABRIC_ACCESS_WINDOW] = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE,
+    [PASH_FABRIC_ACCESS_MESSAGES] = FI_SEND | FI_RECV,
+    [PASH_FABRIC_ACCESS_SOURCE] = FI_WRITE,
+    [PASH_FABRIC_ACCESS_DEST] = FI_READ,
+    [PASH_FABRIC_ACCESS_OPERANDS] = FI_READ | FI_WRITE,
+};
+
 static uint64_t next_key(struct pash_ofi *ofi)
 {
-    const size_t bytes = ofi->open.info->domain_attr->mr_key_size;
+    const size_t bytes = ofi->info->domain_attr->mr_key_size;
     ofi->last_key++;
     return bytes > 0 && bytes < 8 ? ofi->last_key & ((UINT64_C(1) << 8 * bytes) - 1)
                                   : ofi->last_key;
@@ -47,15 +55,9 @@ static int register_memory(struct pash_fabric *fabric, void *start, size_t bytes
                            void **registered)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    static const uint64_t rights[] = {[PASH_FABRIC_ACCESS_WINDOW] =
-                                          FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE,
-                                      [PASH_FABRIC_ACCESS_MESSAGES] = FI_SEND | FI_RECV,
-                                      [PASH_FABRIC_ACCESS_SOURCE] = FI_WRITE,
-                                      [PASH_FABRIC_ACCESS_DEST] = FI_READ,
-                                      [PASH_FABRIC_ACCESS_OPERANDS] = FI_READ | FI_WRITE};
     const struct iovec range = {start, bytes};
     struct fi_mr_attr attributes = {.mr_iov = &range, .iov_count = 1, .access = rights[access]};
-    struct fid_mr *region = NULL;
+    struct fid_mr *handle = NULL;
     int result = -FI_ENOKEY;
 
     if (device) {
@@ -68,36 +70,36 @@ static int register_memory(struct pash_fabric *fabric, void *start, size_t bytes
     const int attempts = ofi->mr_mode & FI_MR_PROV_KEY ? 1 : KEY_ATTEMPTS;
     for (int attempt = 0; result == -FI_ENOKEY && attempt < attempts; attempt++) {
         attributes.requested_key = ofi->mr_mode & FI_MR_PROV_KEY ? 0 : next_key(ofi);
-        result = fi_mr_regattr(ofi->open.domain, &attributes, 0, &region);
+        result = fi_mr_regattr(ofi->domain, &attributes, 0, &handle);
     }
     if (device)
         device->leave(device);
     if (result == 0 && ofi->mr_mode & FI_MR_ENDPOINT) {
-        result = fi_mr_bind(region, &ofi->open.endpoint->fid, 0);
+        result = fi_mr_bind(handle, &ofi->endpoint->fid, 0);
         if (result == 0)
-            result = fi_mr_enable(region);
+            result = fi_mr_enable(handle);
         if (result != 0)
-            pash_ofi_close_object(region, "a memory region");
+            pash_ofi_close_object(handle, "a memory region");
     }
     if (result != 0) {
         pash_debug("cannot register %zu bytes: %s", bytes, pash_ofi_library.strerror(-result));
         return -result < FI_ERRNO_OFFSET ? -result : ENOMEM;
     }
-    *registered = region;
+    *registered = handle;
     return 0;
 }
 
-static void deregister(struct pash_fabric *fabric, void *region)
+static void deregister(struct pash_fabric *fabric, void *handle)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     /* The owner may now free the memory, so peers must really have lost it. */
-    pash_ofi_require(ofi, fi_close(region), "deregister memory");
+    pash_ofi_require(ofi, fi_close(handle), "deregister memory");
 }
 
-static void pack_key(struct pash_fabric *fabric, void *region, const void *start, void *packed)
+static void pack_key(struct pash_fabric *fabric, void *handle, const void *start, void *packed)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    const struct pash_ofi_key key = {fi_mr_key(region),
+    const struct pash_ofi_key key = {fi_mr_key(handle),
                                      ofi->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0};
     memcpy(packed, &key, sizeof key);
 }
@@ -108,17 +110,17 @@ static void *unpack_key(struct pash_fabric *fabric, uint64_t peer, const void *p
     return memcpy(pash_calloc(1, fabric->key_size), packed, fabric->key_size);
 }
 
-static void *descriptor_of(void *region)
+static void *descriptor_of(void *handle)
 {
-    return region ? fi_mr_desc(region) : NULL;
+    return handle ? fi_mr_desc(handle) : NULL;
 }
 
-static int receive(struct pash_fabric *fabric, void *data, size_t bytes, void *region,
+static int receive(struct pash_fabric *fabric, void *data, size_t bytes, void *handle,
                    struct pash_fabric_work *work)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     const ssize_t result =
-        fi_recv(ofi->open.endpoint, data, bytes, descriptor_of(region), FI_ADDR_UNSPEC, work);
+        fi_recv(ofi->endpoint, data, bytes, descriptor_of(handle), FI_ADDR_UNSPEC, work);
     if (result != -FI_EAGAIN)
         pash_ofi_require(ofi, result, "post a receive buffer");
     return (int)-result;
@@ -127,14 +129,14 @@ static int receive(struct pash_fabric *fabric, void *data, size_t bytes, void *r
 static int inject(struct pash_fabric *fabric, uint64_t peer, const void *data, size_t bytes)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    return (int)-fi_inject(ofi->open.endpoint, data, bytes, peer);
+    return (int)-fi_inject(ofi->endpoint, data, bytes, peer);
 }
 
 static int send_message(struct pash_fabric *fabric, uint64_t peer, const void *data, size_t bytes,
-                        void *region, struct pash_fabric_work *work)
+                        void *handle, struct pash_fabric_work *work)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    return (int)-fi_send(ofi->open.endpoint, data, bytes, descriptor_of(region), peer, work);
+    return (int)-fi_send(ofi->endpoint, data, bytes, descriptor_of(handle), peer, work);
 }
 
 static int move(struct pash_fabric *fabric, struct pash_fabric_rma *rma, bool writes, void *local,
@@ -152,11 +154,11 @@ static int move(struct pash_fabric *fabric, struct pash_fabric_rma *rma, bool wr
                                        .context = &rma->work};
 
     *vectors =
-        (struct vectors){descriptor_of(rma->region),
+        (struct vectors){descriptor_of(rma->handle),
                          .bulk = {{local, bytes}, {key->address + rma->offset, bytes, key->key}}};
-    const int error = (int)-(
-        writes ? fi_writemsg(ofi->open.endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
-               : fi_readmsg(ofi->open.endpoint, &message, FI_COMPLETION));
+    const int error =
+        (int)-(writes ? fi_writemsg(ofi->endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
+                      : fi_readmsg(ofi->endpoint, &message, FI_COMPLETION));
     /* A provider that registers local buffers by itself fails so on read-only ones, or at the limit
      * on locked memory. */
     const bool blames_buffer = error == FI_EINVAL || error == EFAULT || error == FI_ENOMEM ||
@@ -194,18 +196,18 @@ static int atomic(struct pash_fabric *fabric, struct pash_fabric_rma *rma, const
         .context = &rma->work,
     };
 
-    *vectors = (struct vectors){descriptor_of(rma->region), .operand = {&rma->operand, 1},
+    *vectors = (struct vectors){descriptor_of(rma->handle), .operand = {&rma->operand, 1},
                                 .compare = {&rma->compare, 1}, .result = {&rma->result, 1},
                                 .remote = {key->address + rma->offset, 1, key->key}};
     /* fi_atomic(3) implies delivery for those that fetch, but cxi flushes only when asked. */
     const uint64_t flags = FI_COMPLETION | FI_DELIVERY_COMPLETE;
     if (op->amo == PASH_AMO_COMPARE_SWAP)
-        return (int)-fi_compare_atomicmsg(ofi->open.endpoint, &message, &vectors->compare,
-                                          descriptor, 1, &vectors->result, descriptor, 1, flags);
+        return (int)-fi_compare_atomicmsg(ofi->endpoint, &message, &vectors->compare, descriptor, 1,
+                                          &vectors->result, descriptor, 1, flags);
     if (op->local || op->amo == PASH_AMO_READ)
-        return (int)-fi_fetch_atomicmsg(ofi->open.endpoint, &message, &vectors->result, descriptor,
-                                        1, flags);
-    return (int)-fi_atomicmsg(ofi->open.endpoint, &message, flags);
+        return (int)-fi_fetch_atomicmsg(ofi->endpoint, &message, &vectors->result, descriptor, 1,
+                                        flags);
+    return (int)-fi_atomicmsg(ofi->endpoint, &message, flags);
 }
 
 static size_t pash_ofi_poll(struct pash_fabric *fabric, struct pash_fabric_event *events)
@@ -214,13 +216,13 @@ static size_t pash_ofi_poll(struct pash_fabric *fabric, struct pash_fabric_event
     struct fi_cq_msg_entry entries[PASH_FABRIC_EVENTS_AT_ONCE];
 
     pash_ofi_congestion_review(&ofi->congestion, fabric->connections);
-    pash_leaks_ignore(); /* net leaks as it accepts connections, which it does in here */
-    ssize_t count = fi_cq_read(ofi->open.queue, entries, PASH_FABRIC_EVENTS_AT_ONCE);
+    pash_leaks_ignore(); /* the net provider leaks as it accepts connections, in here */
+    ssize_t count = fi_cq_read(ofi->queue, entries, PASH_FABRIC_EVENTS_AT_ONCE);
     pash_leaks_heed();
 
     if (count == -FI_EAVAIL) {
         struct fi_cq_err_entry failure = {0};
-        count = fi_cq_readerr(ofi->open.queue, &failure, 0);
+        count = fi_cq_readerr(ofi->queue, &failure, 0);
         if (count > 0) {
             /* Some providers report the error negated. */
             const int error = failure.err < 0 ? -failure.err : failure.err;
@@ -243,18 +245,18 @@ static size_t pash_ofi_poll(struct pash_fabric *fabric, struct pash_fabric_event
 static bool pash_ofi_arm(struct pash_fabric *fabric, int *descriptor)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    struct fid *queue = &ofi->open.queue->fid;
+    struct fid *queue = &ofi->queue->fid;
 
     *descriptor = ofi->descriptor;
     if (ofi->descriptor < 0)
         return true;
-    if (ofi->open.wait_set) {
+    if (ofi->wait_set) {
         pash_leaks_ignore();
-        const bool timed_out = fi_wait(ofi->open.wait_set, 0) != 0;
+        const bool timed_out = fi_wait(ofi->wait_set, 0) != 0;
         pash_leaks_heed();
         return timed_out;
     }
-    const int result = fi_trywait(ofi->open.fabric, &queue, 1);
+    const int result = fi_trywait(ofi->top, &queue, 1);
     if (result != 0 && result != -FI_EAGAIN)
         *descriptor = -1;
     return result != -FI_EAGAIN;
@@ -262,9 +264,8 @@ static bool pash_ofi_arm(struct pash_fabric *fabric, int *descriptor)
 
 static void wake(struct pash_fabric *fabric)
 {
-    struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    (void)fi_cq_signal(
-        ofi->open.queue); /* where it is not supported, the sleep is bounded anyway */
+    /* Where it is not supported, the sleep is bounded anyway. */
+    (void)fi_cq_signal(((struct pash_ofi *)fabric)->queue);
 }
 
 static const char *describe_error(int error)

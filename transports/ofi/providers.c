@@ -51,7 +51,8 @@ static bool is_fit(const struct fi_info *info, uint64_t caps)
     for (size_t i = 0; i < PASH_COUNT(unfit); i++)
         if (pash_ofi_provider_has_layer(name, unfit[i]))
             return false;
-    /* net accepts FI_ATOMIC, then refuses every atomic; nor is net;ofi_rxm what was asked for. */
+    /* The net provider accepts FI_ATOMIC, then refuses every atomic; nor is net;ofi_rxm what was
+     * asked for. */
     if (caps & FI_ATOMIC && pash_ofi_provider_has_layer(name, "net"))
         return false;
     /* It has no room for a message that arrives before its receive buffer; the "efa" fabric has. */

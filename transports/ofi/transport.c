@@ -7,6 +7,7 @@
 #include "util/error.h"
 #include "util/leak_checker.h"
 
+/* Both are under the lock of `net`. */
 static struct pash_net net;
 static struct pash_ofi ofi;
 
@@ -29,7 +30,7 @@ static void connect_net(const struct pash_peer_directory *directory)
 static size_t terms(void *buffer) { return pash_net_terms(&net, buffer); }
 static void close_net(void) { pash_net_close(&net); }
 static int expose(const struct pash_window *window) { return pash_net_expose(&net, window); }
-static void withdraw(uint64_t id, struct pash_completion *done) { pash_net_withdraw(&net, id, done); }
+static void withdraw(uint64_t id, struct pash_completion *end) { pash_net_withdraw(&net, id, end); }
 static bool reaches_devices(void) { return pash_net_reaches_devices(&net); }
 static struct pash_channel *open_channel(void) { return pash_net_open_channel(&net); }
 static bool idle(void) { return pash_net_idle(&net); }
@@ -82,11 +83,9 @@ static void print_choice(FILE *out, struct pash_fabric_start *start)
     print_line("provider", problem ? "none" : ofi.fabric.provider, out);
     if (!problem) {
         print_line(ofi.fabric.uses_sockets ? "interface" : "card", ofi.fabric.domain, out);
-        problem = start->failure[0]       ? start->failure
-                  : start->unused_card[0] ? start->unused_card
-                                          : NULL;
-        if (!problem && ofi.fabric.uses_sockets)
-            problem = "this host has no RDMA card";
+        problem = start->failure[0] ? start->failure : start->unused_card;
+        if (!*problem)
+            problem = ofi.fabric.uses_sockets ? "this host has no RDMA card" : NULL;
         pash_net_stop(&net);
     }
     print_limit(out);

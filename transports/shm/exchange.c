@@ -15,18 +15,18 @@
 #include <unistd.h>
 
 /* Descriptors in flight count against the sender's limit on open files, so they go in small
- * batches, each acknowledged, to a few members at a time. */
-enum { BATCH = 64, MEMBERS_AT_ONCE = 8 };
+ * bundles, each acknowledged, to a few members at a time. */
+enum { BUNDLE = 64, MEMBERS_AT_ONCE = 8 };
 
-struct batch {
+struct bundle {
     int first; /* the index of the first descriptor */
     int count;
-    int descriptors[BATCH];
+    int descriptors[BUNDLE];
 };
 
 union ancillary {
     struct cmsghdr header;
-    char bytes[CMSG_SPACE(BATCH * sizeof(int))];
+    char bytes[CMSG_SPACE(BUNDLE * sizeof(int))];
 };
 
 static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
@@ -38,30 +38,30 @@ static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
 }
 
 /* `process` may be NULL. */
-static bool is_same_user(int link, pid_t *process)
+static bool is_same_user(int connection, pid_t *process)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    if (getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid())
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid())
         return false;
     if (process)
         *process = peer.pid;
     return true;
 }
 
-static int accept_same_user(int listener, int *link, pid_t *process)
+static int accept_same_user(int listener, int *connection, pid_t *process)
 {
     for (;;) {
-        *link = (int)TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
-        if (*link < 0)
+        *connection = (int)TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
+        if (*connection < 0)
             return errno;
-        if (is_same_user(*link, process))
+        if (is_same_user(*connection, process))
             return 0;
-        (void)close(*link);
+        (void)close(*connection);
     }
 }
 
-static int send_batch(int link, int first, const int *descriptors, int count)
+static int send_bundle(int connection, int first, const int *descriptors, int count)
 {
     union ancillary control = {0};
     struct iovec payload = {&first, sizeof first};
@@ -75,7 +75,7 @@ static int send_batch(int link, int first, const int *descriptors, int count)
         message.msg_control = &control;
         message.msg_controllen = CMSG_SPACE(bytes);
     }
-    return TEMP_FAILURE_RETRY(sendmsg(link, &message, MSG_NOSIGNAL)) < 0 ? errno : 0;
+    return TEMP_FAILURE_RETRY(sendmsg(connection, &message, MSG_NOSIGNAL)) < 0 ? errno : 0;
 }
 
 static void close_all(const int *descriptors, int count)
@@ -85,28 +85,29 @@ static void close_all(const int *descriptors, int count)
             (void)close(descriptors[i]);
 }
 
-/* On failure the batch is empty. */
-static int receive_batch(int link, struct batch *batch)
+/* On failure the bundle is empty. */
+static int receive_bundle(int connection, struct bundle *bundle)
 {
     union ancillary control = {0};
-    struct iovec payload = {&batch->first, sizeof batch->first};
+    struct iovec payload = {&bundle->first, sizeof bundle->first};
     struct msghdr message = {.msg_iov = &payload,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
 
-    batch->first = batch->count = 0;
-    const ssize_t received = TEMP_FAILURE_RETRY(recvmsg(link, &message, MSG_CMSG_CLOEXEC));
+    bundle->first = bundle->count = 0;
+    const ssize_t received = TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC));
     if (received <= 0)
         return received < 0 ? errno : ECONNRESET;
     if (message.msg_controllen > 0 && control.header.cmsg_type == SCM_RIGHTS) {
-        batch->count = (int)((control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
-        memcpy(batch->descriptors, control.bytes + CMSG_LEN(0), (size_t)batch->count * sizeof(int));
+        bundle->count = (int)((control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
+        memcpy(bundle->descriptors, control.bytes + CMSG_LEN(0),
+               (size_t)bundle->count * sizeof(int));
     }
     if (!(message.msg_flags & MSG_CTRUNC))
         return 0;
-    close_all(batch->descriptors, batch->count);
-    batch->count = 0;
+    close_all(bundle->descriptors, bundle->count);
+    bundle->count = 0;
     return EMFILE;
 }
 
@@ -126,40 +127,42 @@ int pash_shm_listen(uint64_t name, int *listener)
     return error;
 }
 
-/* Fills links and descriptors for members 1 and up. */
-static int gather(int listener, int members, int *links, int *descriptors)
+/* Fills connections and descriptors for members 1 and up. */
+static int gather(int listener, int members, int *connections, int *descriptors)
 {
     for (int joined = 1; joined < members;) {
-        int link = -1;
-        int error = accept_same_user(listener, &link, NULL);
+        int connection = -1;
+        int error = accept_same_user(listener, &connection, NULL);
         if (error)
             return error;
-        struct batch batch;
-        error = receive_batch(link, &batch);
-        const int member = batch.first;
-        if (error || batch.count != 1 || member < 1 || member >= members || links[member] >= 0) {
-            close_all(batch.descriptors, batch.count);
-            (void)close(link);
+        struct bundle bundle;
+        error = receive_bundle(connection, &bundle);
+        const int member = bundle.first;
+        if (error || bundle.count != 1 || member < 1 || member >= members ||
+            connections[member] >= 0) {
+            close_all(bundle.descriptors, bundle.count);
+            (void)close(connection);
             return error ? error : EPROTO;
         }
-        links[member] = link;
-        descriptors[member] = batch.descriptors[0];
+        connections[member] = connection;
+        descriptors[member] = bundle.descriptors[0];
         joined++;
     }
     return 0;
 }
 
-/* Sends descriptors[first] up to descriptors[members - 1] over each of `count` links. */
-static int scatter(const int *links, int count, const int *descriptors, int first, int members)
+/* Sends descriptors[first] up to descriptors[members - 1] over each of `count` connections. */
+static int scatter(const int *connections, int count, const int *descriptors, int first,
+                   int members)
 {
     int error = 0;
-    for (; first < members && !error; first += BATCH) {
-        const int size = members - first < BATCH ? members - first : BATCH;
-        struct batch acknowledgement;
+    for (; first < members && !error; first += BUNDLE) {
+        const int size = members - first < BUNDLE ? members - first : BUNDLE;
+        struct bundle acknowledgement;
         for (int i = 0; i < count && !error; i++)
-            error = send_batch(links[i], first, descriptors + first, size);
+            error = send_bundle(connections[i], first, descriptors + first, size);
         for (int i = 0; i < count && !error; i++)
-            error = receive_batch(links[i], &acknowledgement);
+            error = receive_bundle(connections[i], &acknowledgement);
     }
     return error;
 }
@@ -172,101 +175,101 @@ int pash_shm_lead(int listener, int members, int own, int extra, pash_shm_receiv
     const bool raised =
         getrlimit(RLIMIT_NOFILE, &usual) == 0 &&
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){usual.rlim_max, usual.rlim_max}) == 0;
-    int *links = pash_calloc(2 * (size_t)members + 1, sizeof(int));
-    int *descriptors = links + members + 1;
+    int *connections = pash_calloc(2 * (size_t)members + 1, sizeof(int));
+    int *descriptors = connections + members + 1;
     const int first = extra >= 0 ? -1 : 0;
 
     for (int member = 1; member < members; member++)
-        links[member] = descriptors[member] = -1;
+        connections[member] = descriptors[member] = -1;
     descriptors[-1] = extra;
     descriptors[0] = own;
-    int error = gather(listener, members, links, descriptors);
+    int error = gather(listener, members, connections, descriptors);
     for (int member = 1; member < members && !error; member += MEMBERS_AT_ONCE) {
         const int count = members - member < MEMBERS_AT_ONCE ? members - member : MEMBERS_AT_ONCE;
-        error = scatter(links + member, count, descriptors, first, members);
+        error = scatter(connections + member, count, descriptors, first, members);
     }
     for (int index = first; index < members && !error; index++)
         error = receive(index, descriptors[index], argument);
 
-    close_all(links + 1, members - 1);
+    close_all(connections + 1, members - 1);
     close_all(descriptors + 1, members - 1);
     (void)close(listener);
-    free(links);
+    free(connections);
     if (raised)
         (void)setrlimit(RLIMIT_NOFILE, &usual);
     return error;
 }
 
-static int take_batches(int link, int members, pash_shm_receiver *receive, void *argument)
+static int take_bundles(int connection, int members, pash_shm_receiver *receive, void *argument)
 {
-    struct batch batch;
+    struct bundle bundle;
     int error = 0;
     do {
-        error = receive_batch(link, &batch);
-        if (!error && (batch.first < -1 || batch.first > members - batch.count))
+        error = receive_bundle(connection, &bundle);
+        if (!error && (bundle.first < -1 || bundle.first > members - bundle.count))
             error = EPROTO;
         if (!error)
-            error = send_batch(link, batch.first, NULL, 0);
-        for (int i = 0; i < batch.count && !error; i++)
-            error = receive(batch.first + i, batch.descriptors[i], argument);
-        close_all(batch.descriptors, batch.count);
-    } while (!error && batch.first + batch.count < members);
+            error = send_bundle(connection, bundle.first, NULL, 0);
+        for (int i = 0; i < bundle.count && !error; i++)
+            error = receive(bundle.first + i, bundle.descriptors[i], argument);
+        close_all(bundle.descriptors, bundle.count);
+    } while (!error && bundle.first + bundle.count < members);
     return error;
 }
 
-static int connect_to(uint64_t name, int *link)
+static int connect_to(uint64_t name, int *connection)
 {
     struct sockaddr_un address;
     const socklen_t length = address_of(name, &address);
     int error = 0;
 
-    *link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (*link < 0)
+    *connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (*connection < 0)
         return errno;
-    if (TEMP_FAILURE_RETRY(connect(*link, (struct sockaddr *)&address, length)) != 0)
+    if (TEMP_FAILURE_RETRY(connect(*connection, (struct sockaddr *)&address, length)) != 0)
         error = errno;
-    else if (!is_same_user(*link, NULL))
+    else if (!is_same_user(*connection, NULL))
         error = EACCES;
     if (error)
-        (void)close(*link);
+        (void)close(*connection);
     return error;
 }
 
 int pash_shm_join(uint64_t name, int member, int members, int own, pash_shm_receiver *receive,
                   void *argument)
 {
-    int link = -1;
-    int error = connect_to(name, &link);
+    int connection = -1;
+    int error = connect_to(name, &connection);
     if (error)
         return error;
-    error = send_batch(link, member, &own, 1);
+    error = send_bundle(connection, member, &own, 1);
     if (!error)
-        error = take_batches(link, members, receive, argument);
-    (void)close(link);
+        error = take_bundles(connection, members, receive, argument);
+    (void)close(connection);
     return error;
 }
 
 int pash_shm_give(uint64_t name, int descriptor)
 {
-    int link = -1;
-    int error = connect_to(name, &link);
+    int connection = -1;
+    int error = connect_to(name, &connection);
     if (error)
         return error;
-    error = send_batch(link, 0, &descriptor, descriptor >= 0);
-    (void)close(link);
+    error = send_bundle(connection, 0, &descriptor, descriptor >= 0);
+    (void)close(connection);
     return error;
 }
 
 int pash_shm_take(int listener, int *descriptor, pid_t *giver)
 {
-    struct batch batch;
-    int link = -1;
-    int error = accept_same_user(listener, &link, giver);
+    struct bundle bundle;
+    int connection = -1;
+    int error = accept_same_user(listener, &connection, giver);
     if (error)
         return error;
-    error = receive_batch(link, &batch);
-    (void)close(link);
-    *descriptor = batch.count > 0 ? batch.descriptors[0] : -1;
-    close_all(batch.descriptors + 1, batch.count - 1);
+    error = receive_bundle(connection, &bundle);
+    (void)close(connection);
+    *descriptor = bundle.count > 0 ? bundle.descriptors[0] : -1;
+    close_all(bundle.descriptors + 1, bundle.count - 1);
     return error;
 }
