@@ -35,7 +35,6 @@ struct memory_item {
     size_t bytes;
     enum pash_amo amo;
     int error;
-    char injected[];
 };
 
 static struct memory_fabric *own(struct pash_fabric *fabric)
@@ -237,7 +236,7 @@ static int start(struct pash_fabric *fabric, struct memory_item wanted)
     struct memory_item *item = pash_calloc(1, sizeof *item + (wanted.work ? 0 : wanted.bytes));
     *item = wanted;
     if (!item->work)
-        item->local = memcpy(item->injected, wanted.local, wanted.bytes);
+        item->local = memcpy(item + 1, wanted.local, wanted.bytes);
     self->transmitting += item->work != NULL;
     put_off(self, &self->outgoing, item);
     return 0;

@@ -10,7 +10,7 @@ static bool wants_rma(const struct pash_net *net, const struct pash_op *op)
 bool pash_net_route_needs_transfer(const struct pash_net *net, const struct pash_net_pair *pair,
                                    const struct pash_op *op)
 {
-    if (wants_rma(net, op) || op->flags & PASH_OP_LOCAL_DEVICE || pash_net_is_native(net, op))
+    if (wants_rma(net, op) || pash_net_is_native(net, op))
         return true;
     if (op->kind == PASH_OP_ATOMIC && op->local && pair->atomic_transfers)
         return true; /* it must not pass them */
