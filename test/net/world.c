@@ -118,9 +118,8 @@ uint64_t world_below(uint64_t limit)
     return pash_random(&world.random) % limit;
 }
 
-void world_step(void)
+static void step(int pe)
 {
-    const int pe = (int)world_below((uint64_t)world.npes);
     int descriptor;
 
     require(++steps < MOST_STEPS || pash_now() - began < LONGEST_RUN, "go on: the job is stuck");
@@ -133,10 +132,24 @@ void world_step(void)
         world.invariant(pe);
 }
 
+void world_step(void)
+{
+    step((int)world_below((uint64_t)world.npes));
+}
+
+/* Among hundreds of PEs, the one that waits would seldom get a turn. */
+static void step_for(int pe)
+{
+    if (world_below(4) == 0)
+        step(pe);
+    else
+        world_step();
+}
+
 void world_post(int pe, struct pash_op op)
 {
     for (current = &world.pes[pe]; !pash_net_post(current->channel, &op); current = &world.pes[pe])
-        world_step();
+        step_for(pe);
 }
 
 void world_await(const struct pash_completion *completion)
@@ -151,5 +164,6 @@ void world_flush(int pe, int target)
 
     current = &world.pes[pe];
     pash_net_flush(current->channel, target, &flushed);
-    world_await(&flushed);
+    while (!pash_completion_done(&flushed))
+        step_for(pe);
 }
