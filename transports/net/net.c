@@ -28,6 +28,7 @@
 /* Where nothing wakes the thread, it polls until traffic has paused for this long, and then ever
  * less often. */
 #define STILL_BUSY (100 * PASH_MICROSECOND)
+#define LEAST_POLLING (6 * PASH_MICROSECOND)
 #define CLOSE_PATIENCE PASH_SECOND
 
 enum {
@@ -177,6 +178,9 @@ static bool poll_network(struct pash_net *net)
     /* A software provider serves RMA in here and reports nothing; a waiting PE should not doze off.
      */
     const bool served = count == 0 && pash_now() - began > BUSY_POLL;
+    /* psm3 looks at its sockets in only one poll of 20, and the others take no time. */
+    while (count == 0 && net->fabric->must_be_polled && pash_now() - began < LEAST_POLLING)
+        count = net->ops->poll(net->fabric, events);
     /* The TCP providers accept one connection a poll, and report none of that work. */
     for (int i = 0; count == 0 && net->connecting && i < POLLS_WHILE_CONNECTING; i++)
         count = net->ops->poll(net->fabric, events);
