@@ -31,6 +31,7 @@ AC_DEFINE_UNQUOTED([PASH_FABRIC_LIBDIR], ["$FABRIC_LIBDIR"], [Where configure fo
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no
   AC_MSG_WARN([Criterion is missing, so there are no unit tests: install the package libcriterion-dev])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+AM_CONDITIONAL([THREAD_SANITIZER], [echo "$CFLAGS" | grep -e -fsanitize=thread >/dev/null])
 
 AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([dlopen is missing])])
 

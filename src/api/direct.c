@@ -22,9 +22,8 @@ void pash_direct_review(void)
      * again. */
     do {
         rma_pes = open_pes();
-        __atomic_store_n(&pash_direct.rma_pes, rma_pes, __ATOMIC_SEQ_CST);
-        __atomic_store_n(&pash_direct.atomic_pes, pash_may_touch(true) ? rma_pes : 0,
-                         __ATOMIC_SEQ_CST);
+        pash_direct.rma_pes = rma_pes;
+        pash_direct.atomic_pes = pash_may_touch(true) ? rma_pes : 0;
         /* Pairs with the same fence in that thread. */
         atomic_thread_fence(memory_order_seq_cst);
     } while (rma_pes != open_pes());

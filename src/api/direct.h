@@ -11,11 +11,12 @@
 /* PEs below these numbers may be tried, so zero closes the path at no further cost. Only
  * pash_direct_review writes them. */
 struct pash_direct {
-    unsigned rma_pes;
-    unsigned atomic_pes;
+    atomic_uint rma_pes;
+    atomic_uint atomic_pes;
 };
 
 extern PASH_HIDDEN struct pash_direct pash_direct;
+#define PASH_DIRECT_PES(kind) atomic_load_explicit(&pash_direct.kind##_pes, memory_order_relaxed)
 
 /* Opens or closes the path, after any change to what that depends on. */
 void pash_direct_review(void);
@@ -69,7 +70,7 @@ PASH_INLINE bool pash_direct_view(unsigned open_pes, shmem_ctx_t handle,
 PASH_INLINE bool pash_direct_bytes(shmem_ctx_t handle, const void *address, size_t bytes, int pe,
                                    void **view)
 {
-    return pash_direct_view(pash_direct.rma_pes, handle, address, bytes, pe, view);
+    return pash_direct_view(PASH_DIRECT_PES(rma), handle, address, bytes, pe, view);
 }
 
 /* For an atomic. */
@@ -77,7 +78,7 @@ PASH_INLINE bool pash_direct_word(shmem_ctx_t handle, const void *address, size_
                                   void **view)
 {
     return PASH_LIKELY((uintptr_t)address % bytes == 0) &&
-           pash_direct_view(pash_direct.atomic_pes, handle, address, bytes, pe, view);
+           pash_direct_view(PASH_DIRECT_PES(atomic), handle, address, bytes, pe, view);
 }
 
 /* Each of these does the whole transfer and returns true, or does nothing. One element is a case of

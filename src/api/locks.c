@@ -16,7 +16,7 @@ static struct pash_address checked_slowly(volatile long *lock)
 PASH_INLINE struct pash_address checked_lock(volatile long *lock)
 {
     size_t offset = 0;
-    if (pash_direct.atomic_pes && pash_job.one_image && (uintptr_t)lock % sizeof *lock == 0)
+    if (PASH_DIRECT_PES(atomic) && pash_job.one_image && (uintptr_t)lock % sizeof *lock == 0)
         for (uint64_t segment = PASH_SEGMENT_HEAP; segment <= PASH_SEGMENT_STATIC; segment++)
             if (pash_direct_holds(&pash_segments[segment], lock, sizeof *lock, &offset))
                 return (struct pash_address){segment, offset};
