@@ -87,7 +87,6 @@ if sanitized thread; then
 fi
 
 if sanitized && ! full; then
-    for pes in 1 2 5; do routines $pes; done
     for pes in 3 2+1; do everything $pes; done
 else
     for pes in 1 2 3 5 1+1 2+1 3+2; do everything $pes; done

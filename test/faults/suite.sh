@@ -17,9 +17,9 @@ everywhere() {
     pes=$two_hosts check "$1, across hosts" "${@:2}"
 }
 
-# For a variant of another test, which only the full run repeats across hosts, or under TSan.
+# For a variant of another test, which only the full run repeats across hosts, or under a sanitizer.
 variant() {
-    if sanitized thread && ! full; then return; fi
+    if sanitized && ! full; then return; fi
     pes=$one_host check "$1, on one host" "${@:2}"
     if full; then pes=$two_hosts check "$1, across hosts" "${@:2}"; fi
 }

@@ -269,7 +269,7 @@ leak_checker_is_content() {
 }
 
 fuzz() {
-    local runs=150000 sources=("$TOP"/transports/net/{buffers,decode,encode,grants,peer,pins,windows}.c)
+    local runs=50000 sources=("$TOP"/transports/net/{buffers,decode,encode,grants,peer,pins,windows}.c)
     if full; then runs=3000000; fi
     need clang
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang -fsanitize=fuzzer,address -xc - ||

@@ -171,7 +171,6 @@ cross_compiles_for_aarch64() {
     expect_status 0
 }
 
-check "an in-tree build from a git URL, without Criterion, outlives the clone" installs_from_git
 check "the tarball builds out of tree without Autotools, and uninstalls" installs_from_the_tarball
 check "configure names the package for libfabric" names_the_missing_package libfabric libfabric-dev
 check "configure names the package for PMIx" names_the_missing_package pmix libpmix-dev
@@ -179,6 +178,7 @@ check "configure names the package for hwloc" names_the_missing_package hwloc li
 check "the .deb holds a working install, under names of its own" deb_unpacks
 check "the .deb installs beside Open MPI" deb_installs
 if full; then
+    check "an in-tree build from a git URL, without Criterion, outlives the clone" installs_from_git
     check "make distcheck" passes_distcheck
     check "a cross build for aarch64 runs under QEMU" cross_compiles_for_aarch64
 fi

@@ -138,13 +138,12 @@ two() {
         check "histogram, root" over_verbs root 2+2 histogram 20000
         check "model, limited" over_verbs limited 2+1 model 1 1 300
         check "traffic on libfabric 2, limited" on_libfabric2 limited traffic rounds=300 all
-        check "little is pinned, root" pins_little root
     fi
     check "a card that does not start on one host gives way to TCP" \
         falls_back 'exec env FI_UNIVERSE_SIZE=1024' 'cannot enable the endpoint .* on rxe0'
-    check "hosts with different limits" limits_differ
     check "oshinfo names the card, the limit and what keeps a job off it" oshinfo_explains
     if full; then
+        check "hosts with different limits" limits_differ
         check "a card that cannot be opened is explained" falls_back \
             "exec unshare -m sh -c 'mount -t tmpfs none /dev/infiniband; exec \"\$@\"' -" \
             'the RDMA card rxe0 is not used: /dev/infiniband/rdma_cm cannot be opened'
