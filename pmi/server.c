@@ -3,6 +3,7 @@
 #include "pmi/pmix_headers.h"
 #include "pmi/temporary.h"
 #include "util/clock.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -206,6 +207,8 @@ void pash_server_stop(bool job_failed)
      * hash store, all that it would release goes with the process. */
     if (!job_failed)
         check(PMIx_server_finalize(), "stop the PMIx server");
+    else /* its thread has yet to remove the files that dead clients registered, such as MPI's */
+        pash_sleep(100 * PASH_MILLISECOND);
     pash_temporary_remove(directory);
 }
 

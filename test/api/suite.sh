@@ -87,14 +87,14 @@ if sanitized thread; then
 fi
 
 if sanitized && ! full; then
-    for pes in 3 2+1; do everything $pes; done
+    everything 2+1
 else
-    for pes in 1 2 3 5 1+1 2+1 3+2; do everything $pes; done
+    for pes in 1 2 3 1+1 2+1; do everything $pes; done
     check "rules at 1+1+1 PEs" cases rules 1+1+1
 fi
 
 if full; then
-    everything 2+1+2
+    for pes in 5 3+2 2+1+2; do everything $pes; done
     for pes in 2 5 1+1 2+1+2; do
         for setting in SHMEM_SHARE_STATIC=0 SHMEM_CHECK=1 SHMEM_DELAY={1,2,3}; do
             everything "$pes" "$setting"
@@ -107,12 +107,12 @@ if full; then
         everything "$pes" SHMEM_OFI_ATOMICS=native SHMEM_DELAY=4
     done
 elif sanitized; then
-    check "rules at 3 PEs with SHMEM_DELAY=1 SHMEM_CHECK=1" cases rules 3 SHMEM_DELAY=1 SHMEM_CHECK=1
+    check "rules at 2 PEs with SHMEM_DELAY=1 SHMEM_CHECK=1" cases rules 2 SHMEM_DELAY=1 SHMEM_CHECK=1
 else
     everything 3 SHMEM_SHARE_STATIC=0
     everything 3 SHMEM_CHECK=1
     everything 3 SHMEM_DELAY=1
-    routines 2+1 SHMEM_OFI_ATOMICS=native
+    routines 1+1 SHMEM_OFI_ATOMICS=native
     check "rules at 2+1 PEs with SHMEM_CHECK=1" cases rules 2+1 SHMEM_CHECK=1
     check "rules at 2+1 PEs with SHMEM_DELAY=2" cases rules 2+1 SHMEM_DELAY=2
 fi

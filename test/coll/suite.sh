@@ -80,6 +80,7 @@ for algorithms in "${forced[@]}"; do
         check "$algorithms, uneven hosts" sweep 16 "$algorithms,host_size=3" 4096 "${counts[*]}"
         check "$algorithms, large" sweep 5 "$algorithms,host_size=2" $bytes 5
     fi
+    if sanitized && ! full && [[ $algorithms != *lanes* && $algorithms != *inline* ]]; then continue; fi
     check "$algorithms, delayed" sweep 7 "$algorithms,host_cycle=5" 4096 7 SHMEM_DELAY=3
     if full; then
         for layout in host_size=16 host_size=1 host_size=3 host_cycle=3; do

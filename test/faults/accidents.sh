@@ -128,6 +128,7 @@ mend_link() {
 
 # What is left on h2 must end by itself, but its launcher may need the link to learn that.
 silence() {
+    ! sanitized || full || skip "only the full run waits for it under a sanitizer"
     need_hosts
     trap mend_link EXIT
     meddling cut_link SHMEM_PEER_TIMEOUT=2 accidents.c "$1"
