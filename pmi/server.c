@@ -3,7 +3,6 @@
 #include "pmi/pmix_headers.h"
 #include "pmi/temporary.h"
 #include "util/clock.h"
-#include "util/clock.h"
 #include "util/error.h"
 
 #include <errno.h>

@@ -163,6 +163,13 @@ static bool copy_blocks(const struct pash_device *device, const struct record *r
     return true;
 }
 
+static void apply_atomic_record(const struct record *record, char *target, uint64_t *reply)
+{
+    pash_apply_amo(target, record->bytes, record->detail, record->data[0],
+                   record->detail == PASH_AMO_COMPARE_SWAP ? record->data[1] : 0,
+                   record->reply_words ? reply : NULL);
+}
+
 /* False if a device copy failed. */
 static bool apply(struct pash_net *net, struct pash_net_segment *exposed,
                   const struct record *record, uint64_t *reply)
@@ -184,9 +191,7 @@ static bool apply(struct pash_net *net, struct pash_net_segment *exposed,
                            record->stride);
     case PASH_RECORD_ATOMIC:
     case PASH_RECORD_FETCH:
-        pash_apply_amo(target, record->bytes, record->detail, record->data[0],
-                       record->detail == PASH_AMO_COMPARE_SWAP ? record->data[1] : 0,
-                       record->reply_words ? reply : NULL);
+        apply_atomic_record(record, target, reply);
         break;
     case PASH_RECORD_ASK:
         pash_net_windows_grant(net, exposed, record->address.offset,
