@@ -102,7 +102,7 @@ static void take_signals(void)
     /* None of these can fail. */
     (void)sigaction(INTERRUPT, &interrupt, NULL);
     for (size_t i = 0; i < PASH_COUNT(crashes); i++)
-        (void)signal(crashes[i], on_crash);
+        (void)sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash}, NULL);
 }
 
 static void *exit_for_initializer(void *unused)
