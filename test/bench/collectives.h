@@ -74,17 +74,17 @@ static void run_sum_one(long count)
 }
 
 /* The first element changes with each call, so only the last call's result passes the check. */
-static void run_sum_mib(long count)
+static void run_sum(long count)
 {
     for (long i = 1; i <= count; i++) {
         source[0] = pattern(bench_me, i);
-        call_sum(dest, source, MIB_LONGS, i % 2);
+        call_sum(dest, source, (int)bench_size, i % 2);
     }
 }
 
-static bool check_sum_mib(long count)
+static bool check_sum(long count)
 {
-    for (long i = 0; i < MIB_LONGS; i++)
+    for (long i = 0; i < (long)bench_size; i++)
         mistakes += dest[i] != sum_of_patterns(i ? i : count);
     return mistakes == 0;
 }

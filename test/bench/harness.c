@@ -8,6 +8,7 @@
 #include <time.h>
 
 int bench_me, bench_pes;
+size_t bench_size;
 
 /* Symmetric: one slot for each PE's figure. */
 static double *figures;
@@ -126,7 +127,11 @@ int main(int argc, char **argv)
         fputc('\n', stderr);
         return 2;
     }
-    shmem_init();
+    int level = SHMEM_THREAD_SINGLE;
+    if (!&bench_uses_threads)
+        shmem_init();
+    else if (shmem_init_thread(SHMEM_THREAD_MULTIPLE, &level) != 0 || level != SHMEM_THREAD_MULTIPLE)
+        bench_fail(argv[0], "needs SHMEM_THREAD_MULTIPLE");
     bench_me = shmem_my_pe();
     bench_pes = shmem_n_pes();
     if (bench_pes < 2)
@@ -137,6 +142,7 @@ int main(int argc, char **argv)
 
     for (int i = 2; i < argc; i++) {
         const struct bench_kernel *kernel = kernel_named(argv[i]);
+        bench_size = kernel->size;
         const double figure = kernel->measure ? largest_of_all_pes(kernel->measure())
                                               : nanoseconds_each(kernel, milliseconds / 1e3);
         if (bench_me == 0) {

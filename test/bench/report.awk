@@ -7,6 +7,7 @@ BEGIN {
     heading["ompi4"] = "Open MPI 4"
     heading["ompi5"] = "Open MPI 5"
     heading["bare"] = "Bare"
+    heading["link"] = "Bare link"
     NEAR_BARE = 1.2
 }
 
@@ -93,7 +94,7 @@ function wording_of_target(row) {
 }
 
 # Returns the verdict, and leaves the comparison in the variable ratio.
-function judge(row,    what, ours, theirs, met) {
+function judge(row,    what, ours, theirs, met, bare) {
     ratio = ""
     what = measurement[row]
     if (!known("pashmina", what))
@@ -111,7 +112,8 @@ function judge(row,    what, ours, theirs, met) {
     }
     if (met)
         return "met"
-    if (rivals(row) ~ /bare/ && known("bare", what) && ours <= NEAR_BARE * figure["bare", what])
+    bare = what ~ /^two-hosts/ ? "link" : "bare"
+    if (rivals(row) ~ bare && known(bare, what) && ours <= NEAR_BARE * figure[bare, what])
         return "met (near bare)"
     return theirs ? "missed" : "not compared"
 }
@@ -122,7 +124,7 @@ function add_cell(text) {
 
 # A table has only the columns that one of its rows fills.
 function print_table(first, last,    all, column, columns, i, row, twins, rule, verdict) {
-    split("pashmina earlier ompi4 ompi5 bare", all)
+    split("pashmina earlier ompi4 ompi5 bare link", all)
     for (i = 1; i in all; i++)
         for (row = first; row <= last; row++)
             if (ran(all[i], measurement[row])) {
@@ -136,7 +138,7 @@ function print_table(first, last,    all, column, columns, i, row, twins, rule, 
     for (i = 1; i <= columns; i++)
         add_cell(heading[column[i]])
     if (twins)
-        add_cell("Plain")
+        add_cell("Against")
     if (against[first] != "-")
         add_cell(target[first] ~ /^>=/ ? "Times faster" : "Cost")
     line = line " Target | Result |"

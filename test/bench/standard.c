@@ -76,11 +76,9 @@ static void use_static(void)
 #endif
 }
 
-/* A linear congruential generator: about a nanosecond, and checks can replay it. */
 static inline long random_index(uint64_t *state)
 {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (long)(*state >> (64 - TABLE_BITS));
+    return bench_random(state, TABLE_BITS);
 }
 
 static bool table_is_as_prepared(void)
@@ -227,22 +225,6 @@ static bool check_put_mib(long count)
     return bench_me != 1 || check_broadcast(count);
 }
 
-static void run_get_mib(long count)
-{
-    for (long i = 0; bench_me == 0 && i < count; i++) {
-        dest[MIB_LONGS - 1] = 0;
-        shmem_getmem(dest, source, MIB_LONGS * sizeof(long), 1);
-        mistakes += dest[MIB_LONGS - 1] != pattern(1, MIB_LONGS - 1);
-    }
-}
-
-static bool check_get_mib(long count)
-{
-    for (long i = 0; bench_me == 0 && i < MIB_LONGS; i++)
-        mistakes += dest[i] != pattern(1, i);
-    return check_no_mistakes(count);
-}
-
 static void run_strided_put(long count)
 {
     for (long i = 1; bench_me == 0 && i <= count; i++) {
@@ -307,11 +289,11 @@ const struct bench_kernel bench_kernels[] = {
     {.name = "random-put", use_heap, run_random_put, check_random_put},
     {.name = "random-get", use_heap, run_random_get, check_random_get, GETS_TO_A_QUIET},
     {.name = "put-1m", prepare_buffers, run_put_mib, check_put_mib},
-    {.name = "get-1m", prepare_buffers, run_get_mib, check_get_mib},
     {.name = "strided-put", prepare_buffers, run_strided_put, check_strided_put},
     {.name = "barrier", prepare_buffers, run_barrier, check_no_mistakes},
     {.name = "sum-one", prepare_buffers, run_sum_one, check_no_mistakes},
-    {.name = "sum-1m", prepare_buffers, run_sum_mib, check_sum_mib},
+    {.name = "sum-8k", prepare_buffers, run_sum, check_sum, .size = PAIR_LONGS},
+    {.name = "sum-1m", prepare_buffers, run_sum, check_sum, .size = MIB_LONGS},
     {.name = "broadcast-1m", prepare_buffers, run_broadcast, check_broadcast},
     {.name = "alltoall-8k", prepare_buffers, run_alltoall, check_alltoall},
     {.name = "lock", use_heap, run_lock, check_lock},

@@ -36,15 +36,15 @@ judges() {
 }
 
 verdicts() {
-    local get=one-host/standard/get far=two-hosts/standard/get
+    local get=one-host/standard/get far=two-hosts/sized/get-8
     local peers=("ompi4 $get 90" "ompi5 $get 70" "ompi5 $get 140")
     judges '^\| get: .*\| 10.0 ns \(\+50%\) \| 90.0 ns .*\| 70.0 ns \(\+100%\) \| 7.00 \| 7 \| met \|' \
         "pashmina $get 15" "pashmina $get 10" "${peers[@]}"
     judges '^\| get: .* 5.83 .* met \(near bare\)' "pashmina $get 12" "bare $get 10" "${peers[@]}"
     judges '^\| get: .* 5.83 .*missed' "pashmina $get 12" "bare $get 9.9" "${peers[@]}"
     judges '^\| get: .*\*failed\*' "pashmina $get 1" "pashmina $get failed" "${peers[@]}"
-    judges '^\| get: .* 20.0 us .*not compared' "pashmina $far 20000" "ompi4 $far failed"
-    judges '^\| get: .*\| 20.0 us \(\+50%\) \| 16.0 us \(now \+25%\)' \
+    judges '^\| get-8: .* 20.0 us .*not compared' "pashmina $far 20000" "ompi4 $far failed"
+    judges '^\| get-8: .*\| 20.0 us \(\+50%\) \| 16.0 us \(now \+25%\)' \
         "pashmina $far 30000" "pashmina $far 9000" "pashmina $far 20000" "earlier $far 16000"
     judges '^\| job: .* 3.20 .*missed' \
         "pashmina check/histogram/job 320" "pashmina one-host/histogram/job 100"
