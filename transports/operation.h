@@ -72,6 +72,8 @@ enum pash_op_flags {
     PASH_OP_HOLD = 32,
     /* `local` is GPU memory. Only for a transport that reaches_devices. */
     PASH_OP_LOCAL_DEVICE = 64,
+    /* It fetches, and the caller does nothing until it has. */
+    PASH_OP_AWAITED = 128,
 };
 
 struct pash_op {

@@ -68,8 +68,9 @@ struct pash_transport {
     /* Whether PASH_OP_LOCAL_DEVICE may be used. */
     bool (*reaches_devices)(void);
 
-    /* NULL when out of resources. A channel is flushed before it is closed. */
-    struct pash_channel *(*open_channel)(void);
+    /* NULL when out of resources. A channel is flushed before it is closed. Only one thread at a
+     * time posts or fences on a private one. */
+    struct pash_channel *(*open_channel)(bool is_private);
     void (*close_channel)(struct pash_channel *channel);
 
     /* False means retry after progress; `op` may have been advanced past a part that was taken.

@@ -1,5 +1,6 @@
 #include "coll/active_set.h"
 
+#include "coll/landing.h"
 #include "core/job/job.h"
 #include "util/error.h"
 #include "util/hash.h"
@@ -75,6 +76,7 @@ static void clear(struct active_set *_Atomic *links, size_t count)
             continue;
         links[i] = NULL;
         clear(set->children, FANOUT);
+        pash_landing_give_back(&set->group);
         pash_group_release(&set->group);
         free(set);
     }

@@ -47,7 +47,11 @@ struct pash_group {
     char *own_area;
     char **local_areas; /* by local rank; NULL where one is not to be written directly */
 
+    bool has_sought_landing;
+    uint64_t landing; /* its bit, or 0: see landing.h */
+
     /* Each picks a bank. */
+    uint64_t landings_used;
     uint64_t host_rounds;
     uint64_t leader_rounds;
     uint64_t tasks;

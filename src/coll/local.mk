@@ -12,6 +12,7 @@ libcore_la_SOURCES += \
 	src/coll/gather.c \
 	src/coll/group.c src/coll/group.h \
 	src/coll/kernels.c src/coll/kernels.h \
+	src/coll/landing.c src/coll/landing.h \
 	src/coll/meet.c src/coll/meet.h \
 	src/coll/queue.c src/coll/queue.h \
 	src/coll/reduce.c \

@@ -1,6 +1,7 @@
 /* Reductions of every kind, and scans. */
 #include "coll/choosers.h"
 #include "coll/fold.h"
+#include "coll/landing.h"
 #include "coll/meet.h"
 #include "coll/reduce_hosts.h"
 
@@ -137,6 +138,7 @@ static bool reduce_in_two_levels(struct pash_task *task)
     const struct pash_group *group = task->group;
     const int stripes = pash_stripe_count(task);
     PASH_BEGIN(&task->outer);
+    PASH_AWAIT(task->bytes > PASH_LANDING_BYTES || pash_landing_take(task));
     PASH_AWAIT(pash_meet_on_host(task));
     if (stripes == 1) {
         PASH_AWAIT(pash_fold(task, PASH_FOLD_HOST));

@@ -1,6 +1,7 @@
 #include "coll/reduce_hosts.h"
 
 #include "coll/fold.h"
+#include "coll/landing.h"
 #include "core/memory/segment.h"
 #include "core/progress/wait.h"
 
@@ -17,13 +18,44 @@ static int counterpart(const struct pash_group *group, int host)
     return pash_group_rank_at(group, group->host_start[host] + group->local_rank);
 }
 
+static bool has_landing(const struct pash_task *task)
+{
+    return task->group->landing && task->bytes <= PASH_LANDING_BYTES;
+}
+
+/* Where a round's message lands, on every host. */
+static struct pash_buffer inbox(const struct pash_task *task, int round)
+{
+    const struct pash_buffer *dest = &task->call->dest;
+    const size_t at = pash_stripe_of(task, task->group->local_rank).at;
+    return has_landing(task)
+               ? pash_landing_of(task->group, round)
+               : (struct pash_buffer){dest->local + at, pash_address_add(dest->address, at)};
+}
+
+static void invite(struct pash_task *task, int rank, int round)
+{
+    if (!has_landing(task))
+        pash_signal(task, rank, pash_ready_bit(round));
+}
+
+/* False until that member has invited it. */
+static bool send_round(struct pash_task *task, int rank, int round, const char *data, size_t bytes)
+{
+    if (!has_landing(task) && !pash_signalled(task, rank, pash_ready_bit(round)))
+        return false;
+    const struct pash_buffer theirs = inbox(task, round);
+    pash_send(task, rank, &theirs, 0, data, bytes, pash_data_bit(round));
+    return true;
+}
+
 /* The whole stripe is exchanged in each of log(hosts) rounds. The running result is private, which
- * leaves dest free for each round's message. As in a meeting, the hosts beyond a power of two go
+ * leaves dest free for a round's message. As in a meeting, the hosts beyond a power of two go
  * through a partner. */
 bool pash_reduce_by_doubling(struct pash_task *task)
 {
     const struct pash_collective *call = task->call;
-    const struct pash_group *group = task->group;
+    struct pash_group *group = task->group;
     struct pash_frame *frame = &task->inner;
     const int host = group->host;
     const int power = pash_power_below(group->hosts);
@@ -31,37 +63,35 @@ bool pash_reduce_by_doubling(struct pash_task *task)
     const int partner = (host ^ power) < group->hosts ? counterpart(group, host ^ power) : -1;
     const struct pash_span stripe = pash_stripe_of(task, group->local_rank);
     char *const running = pash_workspace(task, stripe.bytes);
-    char *const landed = call->dest.local + stripe.at;
+    char *const result = call->dest.local + stripe.at;
 #define PEER counterpart(group, host ^ 1 << frame->index)
     PASH_BEGIN(frame);
-    memcpy(running, landed, stripe.bytes);
+    memcpy(running, result, stripe.bytes);
     if (host >= power) {
-        PASH_AWAIT(pash_signalled(task, partner, pash_ready_bit(rounds)));
-        pash_send(task, partner, &call->dest, stripe.at, running, stripe.bytes,
-                  pash_data_bit(rounds));
+        PASH_AWAIT(send_round(task, partner, rounds, running, stripe.bytes));
         PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
     } else {
         if (partner >= 0) {
-            pash_signal(task, partner, pash_ready_bit(rounds));
+            invite(task, partner, rounds);
             PASH_AWAIT(pash_signalled(task, partner, pash_data_bit(rounds)));
-            call->kernel(running, running, landed, stripe.bytes);
+            call->kernel(running, running, inbox(task, rounds).local, stripe.bytes);
         }
         for (frame->index = 0; frame->index < rounds; frame->index++) {
-            pash_signal(task, PEER, pash_ready_bit(frame->index));
-            PASH_AWAIT(pash_signalled(task, PEER, pash_ready_bit(frame->index)));
-            pash_send(task, PEER, &call->dest, stripe.at, running, stripe.bytes,
-                      pash_data_bit(frame->index));
+            invite(task, PEER, frame->index);
+            PASH_AWAIT(send_round(task, PEER, frame->index, running, stripe.bytes));
             PASH_AWAIT(pash_signalled(task, PEER, pash_data_bit(frame->index)));
             PASH_AWAIT(pash_transferred(task));
             const bool is_upper = host >> frame->index & 1;
-            call->kernel(frame->index == rounds - 1 ? landed : running, is_upper ? landed : running,
+            const char *landed = inbox(task, frame->index).local;
+            call->kernel(frame->index == rounds - 1 ? result : running, is_upper ? landed : running,
                          is_upper ? running : landed, stripe.bytes);
         }
         if (partner >= 0)
-            pash_send(task, partner, &call->dest, stripe.at, landed, stripe.bytes,
+            pash_send(task, partner, &call->dest, stripe.at, result, stripe.bytes,
                       pash_data_bit(rounds));
     }
     PASH_AWAIT(pash_transferred(task));
+    group->landings_used += has_landing(task);
     PASH_END;
 #undef PEER
 }

@@ -1,6 +1,7 @@
 #include "coll/team.h"
 
 #include "coll/active_set.h"
+#include "coll/landing.h"
 #include "core/job/job.h"
 #include "core/memory/library_memory.h"
 #include "core/ops/context.h"
@@ -48,6 +49,7 @@ static void discard(struct pash_team *team)
 {
     pash_queue_release(&team->queue);
     pash_library_free(team->group.area);
+    pash_landing_give_back(&team->group);
     pash_group_release(&team->group);
     pash_handles_give_back(&pash_teams, team);
 }
@@ -63,6 +65,7 @@ void pash_teams_start(void)
         pash_fatal("no memory is left for the predefined teams; raise ulimit -v or free some");
     pash_group_attach(&predefined.world->group);
     pash_group_attach(&predefined.shared->group);
+    pash_landings_start(&predefined.world->group);
     pash_queues_start();
 }
 

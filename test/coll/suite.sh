@@ -124,6 +124,10 @@ for algorithm in inline direct doubling ring; do
     fi
 done
 
+check "mid-size sums on many teams across hosts" passes -n 2+1+1 landings.c 100
+check "mid-size sums on many teams, delayed" \
+    passes -n 6 SHMEM_ALGORITHMS=host_size=1 SHMEM_DELAY=7 landings.c 45
+
 check "the same bits on one host" same_bits sync=auto
 check "the same bits by doubling" same_bits host_size=2,reduce=doubling
 check "the same bits by a ring" same_bits host_cycle=3,reduce=ring

@@ -56,6 +56,8 @@ struct memory_fabric memory_fabric_make(struct memory_fabric *all, int pe, uint6
                       .registers_local = bits & 2,
                       .native_atomics = bits & 4,
                       .must_be_polled = bits & 8,
+                      .rma_is_passive = bits & 512,
+                      .orders_writes = bits & 1024,
                       .inject_size = bits & 16 ? 64 : 0,
                       .key_size = bits & 32 ? 8 : 8 + (bits >> 32) % 600,
                       .receive_slots = bits & 64 ? 2 : 32,
@@ -158,7 +160,7 @@ static int register_memory(struct pash_fabric *fabric, void *start, size_t bytes
     struct memory_fabric *self = own(fabric);
 
     if (access != PASH_FABRIC_ACCESS_MESSAGES && access != PASH_FABRIC_ACCESS_OPERANDS &&
-        below(self, 16) == 0)
+        !self->takes_all_memory && below(self, 16) == 0)
         return ENOMEM;
     struct memory_registration *registration = pash_calloc(1, sizeof *registration);
     *registration = (struct memory_registration){self->registrations, ++self->last_registration,
@@ -271,7 +273,7 @@ static int write_to(struct pash_fabric *fabric, struct pash_fabric_rma *rma, voi
                     size_t bytes)
 {
     require_registration(fabric, rma->handle, local, bytes);
-    if (below(own(fabric), 64) == 0)
+    if (!own(fabric)->takes_all_memory && below(own(fabric), 64) == 0)
         return PASH_FABRIC_BAD_BUFFER;
     return start(fabric, (struct memory_item){NULL, WRITE, 0, rma->peer, &rma->work, local, bytes});
 }
@@ -315,6 +317,15 @@ static void apply_rma(const struct memory_fabric *target, const struct memory_it
                        is_wide ? rma->compare.wide : rma->compare.narrow, &rma->result);
 }
 
+/* The list is newest first. */
+static bool follows_write(const struct memory_item *item)
+{
+    for (const struct memory_item *earlier = item->next; earlier; earlier = earlier->next)
+        if (earlier->kind == WRITE && earlier->peer == item->peer)
+            return true;
+    return false;
+}
+
 /* False if it must wait. */
 static bool take_effect(const struct memory_fabric *self, struct memory_item *item)
 {
@@ -324,7 +335,8 @@ static bool take_effect(const struct memory_fabric *self, struct memory_item *it
     if (target->health == MEMORY_BROKEN) {
         item->error = ECONNRESET;
     } else if (target->health == MEMORY_SILENT || self->health == MEMORY_SILENT ||
-               (item->kind == MESSAGE && !posted)) {
+               (item->kind == MESSAGE && !posted) ||
+               (self->fabric.orders_writes && item->kind <= WRITE && follows_write(item))) {
         return false;
     } else if (item->kind == MESSAGE) {
         REQUIRE(item->bytes <= posted->bytes);
@@ -356,7 +368,7 @@ static size_t poll_fabric(struct pash_fabric *fabric, struct pash_fabric_event *
     }
     for (struct memory_item **at = &self->events, *item;
          (item = *at) && count < PASH_FABRIC_EVENTS_AT_ONCE;) {
-        if (item->due > self->polls) {
+        if (item->due > self->polls || self->hears_nothing) {
             at = &item->next;
             continue;
         }

@@ -19,6 +19,8 @@ struct memory_fabric {
     struct memory_fabric *all;    /* by PE */
     uint64_t random;
     unsigned first_provider; /* the better ones are missing on this PE */
+    bool takes_all_memory;   /* it refuses no registration and no buffer */
+    bool hears_nothing;      /* its events wait */
     enum memory_health health;
 
     struct memory_item *outgoing, *receives, *events;

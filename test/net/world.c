@@ -86,7 +86,8 @@ void world_connect(void)
         const struct pash_window window = {.base = (char *)pe->memory, .size = sizeof pe->memory};
         pash_net_open(&pe->net, &memory_fabric_ops, &world.fabrics[i].fabric, i, world.npes, 0);
         require(pash_net_expose(&pe->net, &window) == 0, "expose memory");
-        pe->channel = pash_net_open_channel(&pe->net);
+        /* A third of the seeds have stages. */
+        pe->channel = pash_net_open_channel(&pe->net, world.seed % 3 == 0);
         require(pe->channel, "open a channel");
         pe->published_size = pash_net_terms(&pe->net, pe->published);
     }
@@ -123,6 +124,8 @@ static void step(int pe)
     int descriptor;
 
     require(++steps < MOST_STEPS || pash_now() - began < LONGEST_RUN, "go on: the job is stuck");
+    if (world.pes[pe].is_stopped)
+        return;
     current = &world.pes[pe];
     /* As the progress thread, as a caller that tests, or as one that waits. */
     if (world_below(16) == 0)

@@ -14,6 +14,7 @@ struct world_pe {
     unsigned losses;              /* how many it was told of, and the last: */
     int lost;
     bool lost_to_silence;
+    bool is_stopped; /* it takes no steps */
     char published[PASH_TRANSPORT_ADDRESS_MAX];
     size_t published_size;
 };

@@ -16,8 +16,11 @@
 
 enum { REGION = PASH_FIXED_SEGMENTS, WINDOW = 250, FETCHED = 20 };
 
-static struct pash_fabric fabric = {
-    .inject_size = SIZE_MAX, .key_size = 16, .receive_slots = 1, .message_memory = 32 * PASH_KIB};
+static struct pash_fabric fabric = {.inject_size = SIZE_MAX,
+                                    .key_size = 16,
+                                    .receive_slots = 1,
+                                    .cheap_message = 2 * PASH_KIB,
+                                    .message_memory = 32 * PASH_KIB};
 static struct pash_net instance, *const net = &instance;
 static jmp_buf rejected;
 

@@ -65,6 +65,7 @@ exercise() {
 }
 
 check "a flood from 4 threads" over default 1+1+1 traffic.c threads
+check "streams on private contexts in 4 threads" over default 1+1+1 traffic.c rounds=20000 private
 if sanitized thread; then
     exercise threads default
     exercise threads shim-verbs $native
@@ -114,6 +115,12 @@ plain_loops_are_batched() {
     (($(counter 0 batches) * 10 < $(counter 0 operations))) || fail "too many batches"
     over default 1+1 SHMEM_STATS=1 SHMEM_OFI_BATCH=0 traffic.c rounds=500 flood
     (($(counter 0 batches) >= 1000)) || fail "operations were gathered"
+}
+
+private_contexts_seldom_lock() {
+    over default 1+1 SHMEM_STATS=1 traffic.c rounds=1000000 private
+    (($(counter 0 locks) * 100 < $(counter 0 operations))) || fail "the lock was taken too often"
+    over default 1+1 SHMEM_OFI_BATCH_MEMORY=32k traffic.c private
 }
 
 bulk_data_goes_by_rma() {
@@ -288,6 +295,7 @@ check "an error completion names the peer" \
 if sanitized && ! full; then exit; fi
 
 check "plain loops are batched unless that is turned off" plain_loops_are_batched
+check "private contexts seldom take the network's lock" private_contexts_seldom_lock
 check "bulk data goes by RMA" bulk_data_goes_by_rma
 check "BBR is replaced on the provider's sockets alone" congestion_control default reno
 check "BBR is kept on request" congestion_control default bbr SHMEM_OFI_CONGESTION=system

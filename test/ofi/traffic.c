@@ -206,15 +206,113 @@ static void *flood_in_thread(void *index)
     return NULL;
 }
 
-static void threads(void)
+static void in_threads(void *(*run)(void *))
 {
     pthread_t started[THREADS];
     for (intptr_t i = 0; i < THREADS; i++)
-        CHECK_EQ(pthread_create(&started[i], NULL, flood_in_thread, (void *)i), 0);
+        CHECK_EQ(pthread_create(&started[i], NULL, run, (void *)i), 0);
     for (size_t i = 0; i < THREADS; i++)
         CHECK_EQ(pthread_join(started[i], NULL), 0);
     shmem_barrier_all();
+}
+
+static void threads(void)
+{
+    in_threads(flood_in_thread);
     CHECK_EQ(sum_of(table, WORDS), THREADS * rounds * npes);
+}
+
+/* The stream has several kinds of small operation, and fences; its end is left unattended. */
+static void *stream_privately(void *index)
+{
+    static long posts[THREADS][3], ends[THREADS];
+    static int counts[THREADS];
+    long *const post = posts[(intptr_t)index], *const end = &ends[(intptr_t)index];
+    shmem_ctx_t ctx;
+
+    CHECK_EQ(shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx), 0);
+    for (long i = 1; i <= rounds; i++) {
+        shmem_ctx_long_atomic_add(ctx, &table[i % WORDS], 1, next);
+        if (i % 100)
+            continue;
+        shmem_ctx_long_put(ctx, post, (long[]){i, i, i}, 3, next);
+        shmem_ctx_int_atomic_inc(ctx, &counts[(intptr_t)index], next);
+        shmem_ctx_fence(ctx);
+        shmem_ctx_long_atomic_set(ctx, end, i, next);
+    }
+    while (__atomic_load_n(end, __ATOMIC_ACQUIRE) < rounds / 100 * 100)
+        pause_ms(1);
+    CHECK_EQ(post[2], rounds / 100 * 100);
+    CHECK_EQ(counts[(intptr_t)index], rounds / 100);
+    shmem_ctx_destroy(ctx);
+    return NULL;
+}
+
+static void private_streams(void)
+{
+    in_threads(stream_privately);
+    CHECK_EQ(sum_of(table, WORDS), THREADS * rounds);
+}
+
+static long packets_sent(void)
+{
+    long count = 0;
+    FILE *file = fopen("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts", "r");
+    CHECK(file && fscanf(file, "%ld", &count) == 1);
+    fclose(file);
+    return count;
+}
+
+static void put_and_get(size_t words, long value)
+{
+    long data[512];
+    for (size_t i = 0; i < words; i++)
+        data[i] = value;
+    shmem_long_put(table, data, words, 1);
+    shmem_quiet();
+    memset(data, 0, sizeof data);
+    shmem_long_get(data, table, words, 1);
+    CHECK_EQ(sum_of(data, words), value * (long)words);
+}
+
+static void on_second_host(const char *command, long pid)
+{
+    char line[256];
+    snprintf(line, sizeof line, "\"$HOSTS_RSH\" h2 'p=%ld; %s'", pid, command);
+    CHECK_EQ(system(line), 0);
+}
+
+/* These two are for two PEs on Soft-RoCE. */
+static void one_sided(void)
+{
+    flag = getpid();
+    shmem_barrier_all();
+    if (me != 0)
+        return;
+    const long pid = shmem_long_g(&flag, 1);
+    put_and_get(512, 1);
+    on_second_host("kill -STOP $p; until grep -q stopped /proc/$p/status; do :; done", pid);
+    put_and_get(1, 2);
+    put_and_get(512, 3);
+    const long before = packets_sent();
+    for (long i = 0; i < 100; i++)
+        put_and_get(1, i);
+    printf("lone: %ld packets for 200\n", packets_sent() - before);
+    on_second_host("grep -q stopped /proc/$p/status && kill -CONT $p", pid);
+}
+
+static void few_packets(void)
+{
+    uint64_t state = 1;
+
+    for (int puts = 0; me == 0 && puts < 2; puts++) {
+        const long before = packets_sent();
+        for (long i = 0; i < rounds; i++)
+            (puts ? shmem_long_p : shmem_long_atomic_add)(&table[check_random(&state) % WORDS], 1,
+                                                          1);
+        shmem_quiet();
+        printf("stream: %ld operations a packet\n", rounds / (packets_sent() - before));
+    }
 }
 
 /* A histogram's loop, with no wait in it. */
@@ -271,10 +369,11 @@ static const struct {
     void (*run)(void);
     int in_all;
 } tests[] = {
-    {"hammer", hammer, 1},   {"fences", fences, 1},         {"sizes", sizes, 1},
-    {"strides", strides, 1}, {"unattended", unattended, 1}, {"flood", flood, 1},
-    {"threads", threads, 0}, {"disturbed", disturbed, 0},   {"memory", memory, 0},
-    {"starved", starved, 0}, {"scatter", scatter, 0},
+    {"hammer", hammer, 1},       {"fences", fences, 1},           {"sizes", sizes, 1},
+    {"strides", strides, 1},     {"unattended", unattended, 1},   {"flood", flood, 1},
+    {"threads", threads, 0},     {"disturbed", disturbed, 0},     {"memory", memory, 0},
+    {"starved", starved, 0},     {"scatter", scatter, 0},         {"private", private_streams, 0},
+    {"one-sided", one_sided, 0}, {"few-packets", few_packets, 0},
 };
 
 int main(int argc, char **argv)

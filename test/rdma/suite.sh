@@ -57,6 +57,13 @@ pins_little() {
     expect_count 2 '^huge (1[4-9]|20)$' "$STDOUT"
 }
 
+# Emulation is slow enough for a few packets to be sent again.
+one_sided() {
+    over_verbs root 1+1 "HOSTS_RSH=$HOSTS_RSH" "$@" traffic one-sided rounds=100000 few-packets
+    expect_stdout '^lone: 20[0-9] packets for 200$'
+    expect_count 2 '^stream: ([5-9][0-9]|[0-9]{3,}) operations a packet$' "$STDOUT"
+}
+
 on_libfabric2() {
     [[ -f $libfabric2 ]] || skip "conda-forge's libfabric 2 is not installed"
     over_verbs "$1" 2+1 "SHMEM_OFI_LIBRARY=$libfabric2" "${@:2}"
@@ -139,6 +146,7 @@ two() {
         check "model, limited" over_verbs limited 2+1 model 1 1 300
         check "traffic on libfabric 2, limited" on_libfabric2 limited traffic rounds=300 all
     fi
+    check "lone operations are one packet and need no target; streams still gather" one_sided
     check "a card that does not start on one host gives way to TCP" \
         falls_back 'exec env FI_UNIVERSE_SIZE=1024' 'cannot enable the endpoint .* on rxe0'
     check "oshinfo names the card, the limit and what keeps a job off it" oshinfo_explains

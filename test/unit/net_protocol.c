@@ -207,6 +207,116 @@ Test(net_protocol, a_signal_follows_its_data_and_a_fetch_follows_the_signal)
     }
 }
 
+/* Lone operations */
+
+static uint64_t fetch(int pe, int target, size_t word)
+{
+    struct pash_completion done = {0};
+    uint64_t value = UINT64_MAX;
+    world_post(pe, (struct pash_op){PASH_OP_GET, .flags = PASH_OP_AWAITED, .pe = target,
+                                    .remote = {0, 8 * word}, .local = &value, .bytes = 8,
+                                    .completion = &done});
+    world_await(&done);
+    return value;
+}
+
+static struct pash_op with_signal(struct pash_op op, uint64_t round)
+{
+    op.flags = PASH_OP_SIGNAL;
+    op.signal = (struct pash_address){0, 8 * (size_t)FLAG};
+    op.amo = PASH_AMO_SET;
+    op.operand = round;
+    return op;
+}
+
+/* Pauses and flushes at random, so that one channel keeps changing between the ways. */
+Test(net_protocol, order_holds_as_lone_and_gathered_operations_alternate)
+{
+    uint64_t writes = 0, reads = 0, batches = 0;
+
+    for (uint64_t seed = 0; seed < 8 * SEEDS; seed++) {
+        world_create(2, seed);
+        world.fabrics[0].abilities.rma_is_passive |= seed % 2;
+        world_connect();
+        world.invariant = fences_hold;
+        for (uint64_t round = 1; round <= ROUNDS; round++) {
+            const struct pash_op data = put(1, DATA, round, words_in(round));
+            const bool signals = world_below(4) == 0;
+            for (uint64_t i = world_below(8) ? world_below(2) : 60; i > 0; i--)
+                world_post(0, put(1, DATA + BULK + i, round, 1));
+            world_post(0, signals ? with_signal(data, round) : data);
+            pash_net_fence(world.pes[0].channel);
+            if (!signals)
+                world_post(0, put(1, FLAG, round, 1));
+            pash_net_fence(world.pes[0].channel);
+            if (world_below(3) == 0) {
+                world_flush(0, 1);
+                CHECK(world.pes[1].memory[FLAG] == round && fetch(0, 1, DATA) == round);
+            }
+            for (uint64_t steps = world_below(2) * world_below(100); steps > 0; steps--)
+                world_step();
+        }
+        flush_all();
+        CHECK(world.pes[1].memory[FLAG] == ROUNDS && world.pes[0].net.buffers.lent == 0);
+        writes += world.pes[0].net.counters.writes;
+        reads += world.pes[0].net.counters.reads;
+        batches += world.pes[0].net.counters.batches;
+        world_destroy();
+    }
+    cr_assert(writes > 1000 && reads > 1000 && batches > 1000);
+}
+
+/* A card's abilities, once PE 0 has reached PE 1's memory. */
+static void start_passive(uint64_t seed, bool orders_writes)
+{
+    world_create(2, seed);
+    for (int pe = 0; pe < 2; pe++) {
+        struct pash_fabric *abilities = &world.fabrics[pe].abilities;
+        abilities->rma_is_passive = world.fabrics[pe].takes_all_memory = true;
+        abilities->native_atomics = abilities->must_be_polled = false;
+        abilities->orders_writes = orders_writes;
+        abilities->transmit_slots = 64;
+    }
+    world_connect();
+    CHECK(fetch(0, 1, DATA) == 0);
+    world_flush(0, 1);
+}
+
+Test(net_protocol, lone_operations_need_no_step_of_the_target_and_register_nothing)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        start_passive(seed, seed % 2);
+        const uint64_t registrations = world.fabrics[0].last_registration;
+        world.pes[1].is_stopped = true;
+        for (uint64_t round = 1; round <= ROUNDS; round++) {
+            world_post(0, put(1, DATA, round, round % 2 ? 1 : 200));
+            world_flush(0, 1);
+            CHECK(fetch(0, 1, DATA) == round);
+        }
+        CHECK(world.fabrics[0].last_registration == registrations);
+        world_destroy();
+    }
+}
+
+Test(net_protocol, a_flag_or_signal_arrives_though_the_origin_hears_nothing_of_ordered_writes)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        const struct pash_op data = put(1, DATA, 1, seed % 2 ? BULK : SMALL);
+        const bool signals = seed % 4 < 2;
+        start_passive(seed, true);
+        world.fabrics[0].hears_nothing = true;
+        world_post(0, signals ? with_signal(data, 1) : data);
+        pash_net_fence(world.pes[0].channel);
+        if (!signals)
+            world_post(0, put(1, FLAG, 1, 1));
+        while (world.pes[1].memory[FLAG] != 1)
+            world_step();
+        CHECK(world.pes[1].memory[DATA + data.bytes / 8 - 1] == 1);
+        world.fabrics[0].hears_nothing = false;
+        world_destroy();
+    }
+}
+
 /* Keys and leases */
 
 Test(net_protocol, a_key_that_is_forgotten_serves_the_rma_in_flight)

@@ -66,7 +66,7 @@ static void start(const char *profile)
     ofi->open(0, 1, 0);
     address_size = ofi->terms(address);
     ofi->connect(&(struct pash_peer_directory){TOKEN, address_of, host_of, peer_lost, exchange});
-    channel = ofi->open_channel();
+    channel = ofi->open_channel(false);
     cr_assert(channel);
     net = channel->net;
     for (size_t i = 0; i < BULK; i++)

@@ -245,10 +245,10 @@ static uint64_t prepare_sleep(int *descriptor)
     return delay.network ? pash_min(delay.network->prepare_sleep(descriptor), longest) : longest;
 }
 
-static struct pash_channel *open_channel(void)
+static struct pash_channel *open_channel(bool is_private)
 {
     struct channel *channel = calloc(1, sizeof *channel);
-    if (channel && delay.network && !(channel->below = delay.network->open_channel())) {
+    if (channel && delay.network && !(channel->below = delay.network->open_channel(is_private))) {
         free(channel);
         return NULL;
     }

@@ -7,14 +7,15 @@
 #include <sys/mman.h>
 
 #define SMALLEST (2 * PASH_KIB)
+/* Programs put powers of two, so there is room for one beside the header. */
+#define LARGEST (33 * PASH_KIB)
 enum { FEWEST = 16, MOST_RECEIVES = 32, MOST_ANSWERS = 64 };
 
 /* Large messages, unless that leaves too few for each peer to have one open and one in flight. */
 static size_t choose_size(const struct pash_net *net, size_t cap)
 {
-    size_t size = 32 * PASH_KIB;
-    while (size > SMALLEST &&
-           (size > net->fabric->cheap_message || cap / size < FEWEST + 4 * (size_t)net->npes))
+    size_t size = pash_min(LARGEST, net->fabric->cheap_message) / 512 * 512;
+    while (size >= 2 * SMALLEST && cap / size < FEWEST + 4 * (size_t)net->npes)
         size /= 2;
     return size;
 }
@@ -29,7 +30,8 @@ int pash_net_buffers_open(struct pash_net *net)
                    FEWEST * SMALLEST);
 
     buffers->size = choose_size(net, cap);
-    size_t count = cap / buffers->size;
+    const size_t for_stages = cap >= PASH_MIB ? cap / 4 : 0;
+    size_t count = (cap - for_stages) / buffers->size;
     const size_t receives =
         pash_min(pash_min(count / 4, MOST_RECEIVES), net->fabric->receive_slots);
     const size_t answers = pash_min(count / 4, MOST_ANSWERS);
@@ -38,6 +40,7 @@ int pash_net_buffers_open(struct pash_net *net)
     const size_t bytes = count * buffers->size;
 
     buffers->count = count;
+    buffers->spare_stages = (cap - bytes) / PASH_NET_STAGE_BYTES;
     buffers->for_batches = count - receives - answers;
     buffers->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffers->arena == MAP_FAILED)

@@ -15,6 +15,13 @@ void pash_net_buffer_release(struct pash_net *net, struct pash_net_buffer *buffe
 /* Hands the free receive buffers to the provider. */
 void pash_net_buffers_post_receives(struct pash_net *net);
 
+/* Whether a lone operation may borrow a batch's buffer. It may need another to finish. */
+static inline bool pash_net_buffers_can_lend(const struct pash_net *net)
+{
+    return net->buffers.free[PASH_NET_POOL_BATCH] &&
+           net->buffers.lent < net->buffers.for_batches / 4;
+}
+
 static inline size_t pash_net_buffer_used(const struct pash_net_buffer *buffer)
 {
     return (size_t)((char *)buffer->at - (char *)buffer->header);

@@ -7,73 +7,119 @@
 
 #include <stdlib.h>
 
-/* A flush whose transfers may yet add to batches: with a signal, or the end of a lease. */
+/* A flush that waits for a stage, or for transfers that may yet add to batches: with a signal, or
+ * the end of a lease. */
 struct pash_net_flush {
     struct pash_net_flush *next;
     struct pash_channel *channel;
     int pe;
     uint64_t number; /* of the first transfer that came after it */
+    uint64_t stages; /* that the channel had opened */
     struct pash_completion *completion;
 };
 
-/* Batches are applied in order, but nothing orders a transfer, so across a fence everything waits
- * for earlier transfers, and a transfer for earlier batches. */
-static bool passes_fence(const struct pash_channel *channel, struct pash_net_pair *pair,
-                         bool is_transfer)
+/* Batches are applied in order, but few fabrics order a transfer, so across a fence everything
+ * waits for earlier transfers, and a transfer for earlier batches. */
+static bool passes_transfers(const struct pash_channel *channel, struct pash_net_pair *pair)
 {
-    if (pair->fences != channel->fences) {
-        if (pair->writing_transfers)
-            return false;
-        pair->fences = channel->fences;
-        pair->fenced_batch = pair->last_batch;
-    }
-    if (!is_transfer || pair->fenced_batch <= pair->peer->acknowledged)
+    if (pair->fences == channel->fences)
+        return true;
+    if (pair->unordered_writes)
+        return false;
+    pair->fences = channel->fences;
+    pair->fenced_batch = pair->last_batch;
+    return true;
+}
+
+static bool passes_batches(const struct pash_net_pair *pair)
+{
+    if (pair->fenced_batch <= pair->peer->acknowledged)
         return true;
     pash_net_peer_demand(pair->peer, pair->fenced_batch);
     return false;
 }
 
-/* Sends the open batch now, unless it is to gather more. */
-static void consider_sending(struct pash_net_pair *pair, uint8_t flags, bool gathers)
+static bool is_plain_put(const struct pash_op *op)
+{
+    return op->kind == PASH_OP_PUT && !(op->flags & (PASH_OP_SIGNAL | PASH_OP_ACKED));
+}
+
+/* Learns from what came between the last write and this. Returns whether this is a put's flag. */
+static bool note_write(const struct pash_channel *channel, struct pash_net_pair *pair,
+                       const struct pash_op *op, bool is_fenced)
+{
+    const bool was_flushed = pair->flushes != channel->flushes;
+    const bool is_flag =
+        is_fenced && !was_flushed && pair->follows_lone_put && op->bytes <= sizeof(uint64_t);
+
+    pair->expects_flush = was_flushed;
+    pair->expects_flag |= is_flag;
+    return is_flag;
+}
+
+/* A lone operation asks for nothing, unless a quiet is expected. A second asks for the
+ * acknowledgement behind which the rest gather. A put whose flag is expected stays for it. */
+static void send_lone(struct pash_net_pair *pair, const struct pash_op *op, bool is_flag)
 {
     struct pash_net_peer *peer = pair->peer;
 
-    /* The library's own words are those of collectives and locks: somebody waits for them. */
-    if (!pash_settings.ofi_batch ||
-        (flags & (PASH_OP_CPU_ATOMIC | PASH_OP_HOLD)) == PASH_OP_CPU_ATOMIC) {
-        pash_net_peer_seal(peer, PASH_ANSWER_NONE);
-        return;
-    }
-    if (flags & PASH_OP_HOLD || gathers || peer->asked > peer->acknowledged || peer->backlog)
-        return;
-    /* A lone operation asks for nothing, unless the last one was followed by a quiet. A second asks
-     * for the acknowledgement behind which the rest gather. */
-    if (pair->was_flushed)
+    if (pair->expects_flag && is_plain_put(op) && !is_flag)
+        pair->awaits_flag = true;
+    else if (pair->expects_flush)
         pash_net_peer_seal(peer, PASH_ANSWER_NOW);
     else
         pash_net_peer_seal(peer,
                            peer->acknowledged < peer->sealed ? PASH_ANSWER_SOON : PASH_ANSWER_NONE);
-    pair->was_flushed = false;
+}
+
+static bool add_record(struct pash_channel *channel, struct pash_net_pair *pair, struct pash_op *op,
+                       enum pash_net_way way)
+{
+    const bool added = pash_net_encode(pair->peer, op, 0);
+
+    pash_net_pair_note_batch(channel, pair);
+    if (added && way == PASH_NET_WAY_RECORD_AND_ASK)
+        pash_net_transfer_ask(channel, op);
+    /* The library's own words are those of collectives and locks: somebody waits for them. */
+    if (added && (!pash_settings.ofi_batch ||
+                  (op->flags & (PASH_OP_CPU_ATOMIC | PASH_OP_HOLD)) == PASH_OP_CPU_ATOMIC))
+        pash_net_peer_seal(pair->peer, PASH_ANSWER_NONE);
+    return added;
 }
 
 bool pash_net_channel_post(struct pash_channel *channel, struct pash_op *op, bool streaming)
 {
     struct pash_net_pair *pair = &channel->pairs[op->pe];
-    const bool is_transfer = pash_net_route_needs_transfer(channel->net, pair, op);
+    const bool writes = op->kind != PASH_OP_GET;
+    const bool is_fenced = pair->fences != channel->fences;
 
     if (!pair->peer)
         pair->peer = pash_net_peer_of(channel->net, op->pe);
-    if (op->kind != PASH_OP_GET && !passes_fence(channel, pair, is_transfer))
+    if (writes && !passes_transfers(channel, pair))
         return false;
-    if (is_transfer)
-        return pash_net_transfer_start(channel, op);
+    const struct pash_net_peer *peer = pair->peer;
+    const bool is_flag = writes && note_write(channel, pair, op, is_fenced);
+    const bool is_kept = pair->awaits_flag && pair->last_batch > peer->sealed;
+    const bool gathers = streaming || op->flags & PASH_OP_HOLD || peer->backlog ||
+                         peer->asked > peer->acknowledged || (peer->open && !(is_kept && is_flag));
+    const enum pash_net_way way = pash_net_way(pair, op, gathers);
 
-    const bool gathers = streaming || pair->peer->open;
-    const bool added = pash_net_encode(pair->peer, op, 0);
-    pash_net_pair_note_batch(channel, pair);
-    if (added)
-        consider_sending(pair, op->flags, gathers);
-    return added;
+    if (way == PASH_NET_WAY_LONE || way == PASH_NET_WAY_TRANSFER) {
+        if ((writes && !passes_batches(pair)) || !pash_net_transfer_start(channel, op, way))
+            return false;
+    } else {
+        if (!add_record(channel, pair, op, way))
+            return false;
+        pair->awaits_flag = is_kept && !is_flag;
+        if (!gathers)
+            send_lone(pair, op, is_flag);
+    }
+    if (writes) {
+        pair->flushes = channel->flushes;
+        pair->expects_flag &= gathers || is_flag;
+        pair->follows_lone_put = pair->awaits_flag || (!gathers && !is_flag && is_plain_put(op));
+    }
+    return true;
 }
 
 /* With no completion, it only sets the acknowledgements going. */
@@ -81,7 +127,6 @@ static void await_pair(struct pash_net_pair *pair, struct pash_completion *compl
 {
     if (pair->last_batch <= pair->peer->retired)
         return;
-    pair->was_flushed = true;
     if (completion)
         pash_net_peer_await(pair->peer, pair->last_batch, completion);
     else
@@ -107,18 +152,26 @@ static void await_batches(struct pash_channel *channel, int pe, struct pash_comp
     }
 }
 
+static bool must_wait(const struct pash_net_flush *flush)
+{
+    return flush->channel->stages_closed < flush->stages ||
+           pash_net_transfers_precede(flush->channel, flush->pe, flush->number);
+}
+
 void pash_net_channel_flush(struct pash_channel *channel, int pe,
                             struct pash_completion *completion)
 {
     struct pash_net *net = channel->net;
-    const uint64_t number = net->transfers.next_number;
+    const struct pash_net_flush wanted = {
+        net->flushes, channel, pe, net->transfers.next_number, channel->stages_opened, completion};
 
-    if (!pash_net_transfers_precede(channel, pe, number)) {
+    channel->flushes++;
+    if (!must_wait(&wanted)) {
         await_batches(channel, pe, completion);
         return;
     }
     struct pash_net_flush *flush = pash_calloc(1, sizeof *flush);
-    *flush = (struct pash_net_flush){net->flushes, channel, pe, number, completion};
+    *flush = wanted;
     net->flushes = flush;
     pash_completion_raise(completion);
     await_batches(channel, pe, NULL);
@@ -128,7 +181,7 @@ void pash_net_channels_advance(struct pash_net *net)
 {
     for (struct pash_net_flush **at = &net->flushes; *at;) {
         struct pash_net_flush *flush = *at;
-        if (pash_net_transfers_precede(flush->channel, flush->pe, flush->number)) {
+        if (must_wait(flush)) {
             at = &flush->next;
             continue;
         }

@@ -10,7 +10,7 @@ bool pash_net_channel_post(struct pash_channel *channel, struct pash_op *op, boo
 void pash_net_channel_flush(struct pash_channel *channel, int pe,
                             struct pash_completion *completion);
 
-/* Moves on the flushes that waited for transfers; at the end, forgets them. */
+/* Moves on the flushes that waited for transfers or a stage; at the end, forgets them. */
 void pash_net_channels_advance(struct pash_net *net);
 void pash_net_channels_close(struct pash_net *net);
 

@@ -1,7 +1,7 @@
 /* The table under the protocol: what a back end, such as libfabric, offers to one PE.
  *
  * The caller serialises all calls on one fabric. Entries that return int give 0 or a positive error
- * number, EAGAIN meaning retry. Nothing need be ordered, but what is accepted arrives whole, and
+ * number, EAGAIN meaning retry. Nothing need be ordered; but what is accepted arrives whole, and
  * never twice. */
 #ifndef PASH_TRANSPORTS_NET_FABRIC_H
 #define PASH_TRANSPORTS_NET_FABRIC_H
@@ -18,6 +18,9 @@ struct pash_fabric {
     bool registers_local; /* host buffers must be registered too */
     bool native_atomics;
     bool must_be_polled; /* nothing wakes a sleeper, and peers' RMA may advance only in a poll */
+    bool rma_is_passive; /* it needs no CPU at the target */
+    bool
+        orders_writes; /* to a peer's host memory, a write lands before later writes and messages */
     size_t inject_size, largest_transfer;
     size_t cheap_message; /* above this the provider turns to a slower protocol */
     size_t key_size;      /* of the longest packed key: the same on every PE, and up to 1 KiB */
@@ -68,7 +71,7 @@ struct pash_fabric_contact {
 
 enum pash_fabric_access {
     PASH_FABRIC_ACCESS_WINDOW,
-    PASH_FABRIC_ACCESS_MESSAGES,
+    PASH_FABRIC_ACCESS_MESSAGES, /* and the local end of small RMA */
     PASH_FABRIC_ACCESS_SOURCE,
     PASH_FABRIC_ACCESS_DEST,
     PASH_FABRIC_ACCESS_OPERANDS,

@@ -25,12 +25,19 @@ void pash_net_grants_forget(struct pash_net_peer *peer, size_t kept)
         *at = old->next;
 }
 
-struct pash_net_grant *pash_net_grant_find(const struct pash_net_peer *peer,
-                                           struct pash_address address)
+struct pash_net_grant *pash_net_grant_around(const struct pash_net_peer *peer,
+                                             struct pash_address address)
 {
     struct pash_net_grant *grant = peer->grants;
     while (grant && !pash_net_grant_covers(grant, address))
         grant = grant->next;
+    return grant;
+}
+
+struct pash_net_grant *pash_net_grant_find(const struct pash_net_peer *peer,
+                                           struct pash_address address)
+{
+    struct pash_net_grant *grant = pash_net_grant_around(peer, address);
     if (grant)
         grant->holds++;
     return grant;
@@ -40,8 +47,8 @@ struct pash_net_grant *pash_net_grant_learn(struct pash_net_peer *peer,
                                             const struct pash_wire_grant *sent)
 {
     struct pash_net *net = peer->net;
-    struct pash_net_grant *known =
-        pash_net_grant_find(peer, (struct pash_address){sent->segment, sent->offset});
+    const bool known =
+        pash_net_grant_around(peer, (struct pash_address){sent->segment, sent->offset});
     struct pash_net_grant *grant = pash_calloc(1, sizeof *grant);
 
     *grant = (struct pash_net_grant){peer->grants, sent->segment, sent->offset,
@@ -53,6 +60,5 @@ struct pash_net_grant *pash_net_grant_learn(struct pash_net_peer *peer,
         peer->grants = grant;
         pash_net_grants_forget(peer, MOST_GRANTS);
     }
-    pash_net_grant_drop(net, &known);
     return grant;
 }

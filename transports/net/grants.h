@@ -11,6 +11,10 @@ struct pash_net_grant {
     unsigned holds;                        /* by the peer's list, transfers and their chunks */
 };
 
+/* One that is remembered, or NULL. */
+struct pash_net_grant *pash_net_grant_around(const struct pash_net_peer *peer,
+                                             struct pash_address address);
+
 /* These return a grant that the caller must drop. A peer's latest are remembered, but for those
  * that are good for one transfer. */
 struct pash_net_grant *pash_net_grant_learn(struct pash_net_peer *peer,

@@ -11,6 +11,8 @@ libtransports_la_SOURCES += \
 	transports/net/peer.c transports/net/peer.h \
 	transports/net/pins.c transports/net/pins.h \
 	transports/net/route.c transports/net/route.h \
+	transports/net/serving.h \
+	transports/net/stage.c transports/net/stage.h \
 	transports/net/startup.c transports/net/startup.h \
 	transports/net/state.h \
 	transports/net/transfer.c transports/net/transfer.h \

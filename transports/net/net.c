@@ -3,6 +3,7 @@
 #include "transports/net/buffers.h"
 #include "transports/net/channel.h"
 #include "transports/net/peer.h"
+#include "transports/net/stage.h"
 #include "transports/net/startup.h"
 #include "transports/net/transfer.h"
 #include "transports/net/windows.h"
@@ -23,8 +24,6 @@
 #define STREAM_SLEEP PASH_MILLISECOND
 /* How long a stream may neglect a batch, for each that is open: ten times the cost of a send. */
 #define PATIENCE_PER_BATCH (50 * PASH_MICROSECOND)
-/* No empty poll takes this long. */
-#define BUSY_POLL (100 * PASH_MICROSECOND)
 /* Where nothing wakes the thread, it polls until traffic has paused for this long, and then ever
  * less often. */
 #define STILL_BUSY (100 * PASH_MICROSECOND)
@@ -69,7 +68,8 @@ static void unlock(struct pash_net *net)
 
 static bool has_work_put_off(const struct pash_net *net)
 {
-    if (net->attention || net->transfers.active || net->buffers.free[PASH_NET_POOL_RECEIVE])
+    if (net->attention || net->transfers.active || net->staging ||
+        net->buffers.free[PASH_NET_POOL_RECEIVE])
         return true;
     for (const struct pash_net_peer *peer = net->gathering; peer; peer = peer->next_gathering)
         if (peer->open)
@@ -175,9 +175,8 @@ static bool poll_network(struct pash_net *net)
     net->polls++;
     watch_peers(net, began);
     size_t count = net->ops->poll(net->fabric, events);
-    /* A software provider serves RMA in here and reports nothing; a waiting PE should not doze off.
-     */
-    const bool served = count == 0 && pash_now() - began > BUSY_POLL;
+    const bool served = count == 0 && !net->fabric->rma_is_passive &&
+                        pash_net_has_served(&net->serving, began, pash_now());
     /* psm3 looks at its sockets in only one poll of 20, and the others take no time. */
     while (count == 0 && net->fabric->must_be_polled && pash_now() - began < LEAST_POLLING)
         count = net->ops->poll(net->fabric, events);
@@ -187,7 +186,8 @@ static bool poll_network(struct pash_net *net)
     for (size_t i = 0; i < count; i++)
         handle(net, &events[i]);
     bool happened = pash_net_peers_attend(net) || count > 0 || served;
-    if (pash_net_transfers_advance(net)) {
+    const bool has_drained = net->staging && pash_net_stages_advance(net, began);
+    if (pash_net_transfers_advance(net) || has_drained) {
         pash_net_channels_advance(net);
         happened = true;
     }
@@ -218,6 +218,7 @@ bool pash_net_progress(struct pash_net *net, bool waiting)
         if (waiting && refused_by == net) {
             push_neglected(net, pash_now());
         } else if (waiting) {
+            pash_net_stages_finish_own(net);
             pash_net_pace_waited(&net->pace);
             pash_net_peers_push(net, UINT64_MAX);
         }
@@ -228,18 +229,38 @@ bool pash_net_progress(struct pash_net *net, bool waiting)
     return happened;
 }
 
-static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, struct pash_op *op)
+static bool post_at_pace(struct pash_channel *channel, struct pash_op *op)
 {
     struct pash_net *net = channel->net;
-    net->cancel_state = pash_cancellation_defer();
     const struct pash_net_peer *peer = channel->pairs[op->pe].peer;
     const bool timed =
         !(peer && peer->open) && pash_net_pace_starting(&net->pace, net->counters.operations);
     const bool accepted = pash_net_channel_post(channel, op, net->pace.streaming);
     if (timed)
         pash_net_pace_started(&net->pace);
+    return accepted;
+}
+
+static bool post_behind_stage(struct pash_channel *channel, struct pash_op *op)
+{
+    if (!pash_net_stage_drain(channel) ||
+        !(pash_net_channel_gather(channel, op) || post_at_pace(channel, op)))
+        return false;
+    pash_net_stage_note(channel, channel->pairs[op->pe].peer->open);
+    return true;
+}
+
+static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, struct pash_op *op)
+{
+    struct pash_net *net = channel->net;
+    const uint64_t polls_due = net->counters.operations / POSTS_PER_POLL;
+
+    net->cancel_state = pash_cancellation_defer();
+    const bool accepted =
+        channel->is_private ? post_behind_stage(channel, op) : post_at_pace(channel, op);
     refused_by = accepted ? NULL : net;
-    const bool is_due = accepted && ++net->counters.operations % POSTS_PER_POLL == 0;
+    net->counters.operations += accepted;
+    const bool is_due = net->counters.operations / POSTS_PER_POLL != polls_due;
     /* While threads stand in line to post, no other gets to poll. */
     const bool stands_in = (is_due || !accepted) && atomic_exchange(&net->missed_poll, false);
     if (stands_in)
@@ -254,8 +275,11 @@ bool pash_net_post(struct pash_channel *channel, struct pash_op *op)
 {
     struct pash_net *net = channel->net;
 
+    if (channel->is_private && pash_net_stage_add(&channel->stage, op))
+        return true;
     pash_fair_lock(&net->lock);
-    if ((net->counters.operations + 1) % POSTS_PER_POLL == 0 ||
+    net->counters.locks++;
+    if (channel->is_private || (net->counters.operations + 1) % POSTS_PER_POLL == 0 ||
         !pash_net_channel_gather(channel, op))
         return post_slowly(channel, op);
     net->counters.operations++;
@@ -265,6 +289,10 @@ bool pash_net_post(struct pash_channel *channel, struct pash_op *op)
 
 void pash_net_fence(struct pash_channel *channel)
 {
+    if (channel->is_private) {
+        atomic_store_explicit(&channel->stage.owes_fence, true, memory_order_relaxed);
+        return;
+    }
     pash_fair_lock(&channel->net->lock);
     channel->fences++;
     pash_fair_unlock(&channel->net->lock);
@@ -274,6 +302,7 @@ void pash_net_flush(struct pash_channel *channel, int pe, struct pash_completion
 {
     struct pash_net *net = channel->net;
     lock(net);
+    pash_net_stage_finish(channel);
     pash_net_pace_waited(&net->pace);
     pash_net_channel_flush(channel, pe, completion);
     leave(net);
@@ -281,9 +310,8 @@ void pash_net_flush(struct pash_channel *channel, int pe, struct pash_completion
 
 bool pash_net_idle(struct pash_net *net)
 {
-    bool idle = true;
-
     lock(net);
+    bool idle = !net->staging;
     for (struct pash_net_peer *peer = net->peers; peer; peer = peer->next) {
         pash_net_peer_demand(peer, peer->sealed); /* so that the answer soon changes */
         idle = idle && !pash_net_peer_is_busy(peer) && !peer->held;
@@ -348,12 +376,18 @@ uint64_t pash_net_prepare_sleep(struct pash_net *net, int *descriptor)
     return duration;
 }
 
-struct pash_channel *pash_net_open_channel(struct pash_net *net)
+struct pash_channel *pash_net_open_channel(struct pash_net *net, bool is_private)
 {
-    struct pash_channel *channel =
-        calloc(1, sizeof *channel + (size_t)net->npes * sizeof *channel->pairs);
-    if (channel)
-        channel->net = net;
+    struct pash_channel *channel = aligned_alloc(_Alignof(struct pash_channel), sizeof *channel);
+    /* Its pages stay untouched for the peers that it never uses. */
+    struct pash_net_pair *pairs = calloc((size_t)net->npes, sizeof *pairs);
+
+    if (!channel || !pairs) {
+        free(channel);
+        free(pairs);
+        return NULL;
+    }
+    *channel = (struct pash_channel){.net = net, .is_private = is_private, .pairs = pairs};
     return channel;
 }
 
@@ -362,6 +396,7 @@ void pash_net_close_channel(struct pash_channel *channel)
     /* The thread that completed its flush may still be looking at it. */
     struct pash_net *net = channel->net;
     lock(net);
+    free(channel->pairs);
     free(channel);
     unlock(net);
 }
@@ -436,10 +471,11 @@ void pash_net_report(struct pash_net *net)
     pash_note("network: provider=%s domain=%s peers=%zu operations=%" PRIu64 " batches=%" PRIu64
               " batch_bytes=%" PRIu64 " replies=%" PRIu64 " controls=%" PRIu64 " received=%" PRIu64
               " held=%" PRIu64 " refused=%" PRIu64 " writes=%" PRIu64 " reads=%" PRIu64
-              " rma_bytes=%" PRIu64 " native_atomics=%" PRIu64 " key_requests=%" PRIu64,
+              " rma_bytes=%" PRIu64 " native_atomics=%" PRIu64 " key_requests=%" PRIu64
+              " locks=%" PRIu64,
               net->fabric->provider, net->fabric->domain, peers, counted.operations,
               counted.batches, counted.batch_bytes, counted.replies, counted.controls,
               counted.received, counted.held, counted.refused, counted.writes, counted.reads,
-              counted.rma_bytes, counted.native_atomics, counted.grants);
+              counted.rma_bytes, counted.native_atomics, counted.grants, counted.locks);
     unlock(net);
 }

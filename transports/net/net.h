@@ -12,7 +12,7 @@ void pash_net_close(struct pash_net *net);
 int pash_net_expose(struct pash_net *net, const struct pash_window *window);
 void pash_net_withdraw(struct pash_net *net, uint64_t segment, struct pash_completion *completion);
 bool pash_net_reaches_devices(struct pash_net *net);
-struct pash_channel *pash_net_open_channel(struct pash_net *net);
+struct pash_channel *pash_net_open_channel(struct pash_net *net, bool is_private);
 void pash_net_close_channel(struct pash_channel *channel);
 bool pash_net_post(struct pash_channel *channel, struct pash_op *op);
 void pash_net_fence(struct pash_channel *channel);

@@ -5,6 +5,7 @@
 #include "transports/net/channel.h"
 #include "transports/net/peer.h"
 #include "transports/net/pins.h"
+#include "transports/net/stage.h"
 #include "transports/net/transfer.h"
 #include "transports/net/windows.h"
 #include "util/error.h"
@@ -66,6 +67,7 @@ void pash_net_stop(struct pash_net *net)
 {
     net->ops->stop(net->fabric);
     pash_net_windows_close(net);
+    pash_net_stages_close(net);
     pash_net_channels_close(net);
     pash_net_transfers_stop(net);
     pash_net_peers_destroy(net);

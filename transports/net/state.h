@@ -5,6 +5,7 @@
 
 #include "transports/net/fabric.h"
 #include "transports/net/pace.h"
+#include "transports/net/serving.h"
 #include "transports/net/wire.h"
 #include "util/fair_lock.h"
 
@@ -80,6 +81,8 @@ struct pash_net_buffer {
 struct pash_net_buffers {
     size_t size; /* of each; the same on every PE */
     size_t count, for_batches;
+    size_t lent;         /* of those, to lone operations */
+    size_t spare_stages; /* how many more the cap allows */
     struct pash_net_buffer *table;
     void *arena;
     struct pash_net_registration registration;
@@ -111,9 +114,10 @@ struct pash_net_peer {
     uint64_t address;              /* the back end's */
     struct pash_net_grant *grants; /* that are remembered, newest first */
     unsigned transfers;
-    uint64_t silence; /* for how long it has owed us something and not advanced */
-    int refusal;      /* why the provider last turned down a message, other than a full queue */
-    int failure;      /* why the connection broke */
+    unsigned asks_to_skip; /* by lone operations, after a grant that could not be kept */
+    uint64_t silence;      /* for how long it has owed us something and not advanced */
+    int refusal; /* why the provider last turned down a message, other than a full queue */
+    int failure; /* why the connection broke */
     /* Mere messages from it do not count: after a reconnection, ours may have a gap. */
     bool advanced;
     bool connected; /* something has passed, in either direction */
@@ -131,17 +135,42 @@ struct pash_net_pair {
     uint64_t last_batch;        /* that holds an operation of this pair */
     uint64_t fenced_batch;      /* the last one from before the latest fence */
     struct pash_net_pair *next_used;
-    unsigned writing_transfers;
+    unsigned unordered_writes; /* transfers that a later operation could pass */
     unsigned atomic_transfers; /* those that end in an atomic or a signal */
     bool is_used;              /* on the channel's list, so that a flush need not visit every PE */
-    bool was_flushed;          /* since the last lone operation */
+
+    /* What followed the last lone write is expected to follow the next. */
+    uint32_t flushes; /* the channel's, at the last write */
+    bool expects_flush, expects_flag;
+    bool follows_lone_put;
+    bool awaits_flag; /* that put is being kept for the flag's batch */
+};
+
+enum { PASH_NET_STAGE_BYTES = 32 * 1024 };
+
+/* The one part that is not under the lock: it belongs to whoever has seized it. */
+struct pash_net_stage {
+    _Alignas(PASH_CACHE_LINE) atomic_bool is_seized;
+    atomic_bool owes_fence; /* the user's alone */
+    bool takes_atomics;
+    char *memory; /* NULL while closed */
+    size_t used, drained;
 };
 
 struct pash_channel {
+    struct pash_net_stage stage;
     struct pash_net *net;
-    uint64_t fences; /* so far */
+    bool is_private;
+    uint32_t flushes; /* so far */
+    uint64_t fences;
+    struct pash_net_pair *pairs; /* by PE */
     struct pash_net_pair *used;
-    struct pash_net_pair pairs[]; /* by PE */
+
+    _Alignas(PASH_CACHE_LINE) struct pash_channel *next_staging;
+    uint64_t stages_opened, stages_closed, drained_at;
+    const void *stager; /* the thread that opened the stage */
+    unsigned gathered;  /* operations in a row */
+    bool is_stage_due;  /* to be closed */
 };
 
 struct pash_net_transfers {
@@ -155,6 +184,7 @@ struct pash_net_transfers {
 struct pash_net_counters {
     uint64_t operations, batches, batch_bytes, replies, controls, received, held, refused;
     uint64_t writes, reads, rma_bytes, native_atomics, grants;
+    uint64_t locks; /* taken to post */
 };
 
 struct pash_net {
@@ -177,6 +207,7 @@ struct pash_net {
     bool has_failure; /* that is still to be reported */
 
     struct pash_net_pace pace;
+    struct pash_net_serving serving;
     uint64_t polls, rounds; /* the rounds are the progress thread's */
     uint64_t last_round, last_active, last_tick;
     bool thread_sleeps_long; /* and must be woken for anything that is put off */
@@ -185,6 +216,7 @@ struct pash_net {
     struct pash_net_buffers buffers;
     struct pash_net_transfers transfers;
     struct pash_net_flush *flushes;
+    struct pash_channel *staging; /* those whose stage is open */
     struct pash_net_pins pins;
     struct pash_net_windows windows;
 };

@@ -1,5 +1,6 @@
 #include "transports/net/transfer.h"
 
+#include "transports/net/buffers.h"
 #include "transports/net/encode.h"
 #include "transports/net/peer.h"
 #include "transports/net/pins.h"
@@ -15,6 +16,7 @@ enum {
     MOST_TRANSFERS = 128,
     MOST_CHUNKS = 64,
     PIPELINE_DEPTH = 8, /* chunks in flight for one transfer */
+    ASKS_TO_SKIP = 256,
 };
 
 /* Short enough that messages get a turn on a shared connection, and little is pinned at once. */
@@ -32,7 +34,12 @@ struct pash_net_transfer {
     struct pash_op op; /* what remains; `done` bytes of its first block have been issued */
     size_t done;
     enum stage stage;
+    enum pash_net_way way;
     bool has_atomic, leased;
+    bool is_unordered;                /* counted in the pair's unordered_writes */
+    bool reached_device;              /* by RMA, which nothing orders with host memory */
+    struct pash_net_buffer *stand_in; /* for a lone operation's own buffer */
+    void *dest;                       /* of a lone get */
     bool bad_buffer; /* under this grant, the back end would not take the local memory */
     struct pash_net_grant *grant;
     struct pash_completion parts; /* chunks, and records that await a reply */
@@ -119,7 +126,7 @@ static void accept_grant(struct pash_net_transfer *transfer)
     const struct pash_address address = position_of(transfer);
     const int error = atomic_load_explicit(&transfer->parts.error, memory_order_relaxed);
 
-    transfer->stage = error ? DRAIN : ISSUE;
+    transfer->stage = error || transfer->way == PASH_NET_WAY_RECORD_AND_ASK ? DRAIN : ISSUE;
     if (error && transfer->op.flags & PASH_OP_FALLIBLE)
         return;
     if (!error)
@@ -132,6 +139,8 @@ static void accept_grant(struct pash_net_transfer *transfer)
                    transfer->op.bytes - transfer->done, address.offset, address.segment,
                    transfer->op.pe, error == ESTALE ? "does not exist" : "ends before them");
     transfer->leased = transfer->grant->flags & PASH_GRANT_LEASED;
+    if (transfer->grant->flags & (PASH_GRANT_LEASED | PASH_GRANT_ONCE))
+        transfer->pair->peer->asks_to_skip = ASKS_TO_SKIP;
 }
 
 static int start_atomic(const struct pash_net *net, struct pash_fabric_rma *rma,
@@ -156,7 +165,7 @@ static int start_move(struct pash_net *net, struct pash_net_chunk *chunk, const 
     const bool writes = op->kind == PASH_OP_PUT;
 
     *bytes = pash_min(*bytes, pash_min(CHUNK_SIZE, net->fabric->largest_transfer));
-    if ((net->fabric->registers_local || on_device) &&
+    if ((net->fabric->registers_local || on_device) && !chunk->rma.handle &&
         !(chunk->rma.handle = pash_net_windows_covering(net, local, *bytes))) {
         const struct pash_device *device = on_device ? pash_net_windows_device(net, local) : NULL;
         const enum pash_fabric_access access =
@@ -204,10 +213,12 @@ static size_t issue_chunk(struct pash_net_transfer *transfer)
     if (!chunk || !pash_net_can_transmit(net) ||
         atomic_load_explicit(&transfer->parts.pending, memory_order_relaxed) >= PIPELINE_DEPTH)
         return 0;
-    chunk->rma = (struct pash_fabric_rma){.work.kind = PASH_FABRIC_WORK_RMA,
-                                          .peer = transfer->pair->peer->address,
-                                          .key = grant->key,
-                                          .offset = offset};
+    chunk->rma = (struct pash_fabric_rma){
+        .work.kind = PASH_FABRIC_WORK_RMA,
+        .peer = transfer->pair->peer->address,
+        .key = grant->key,
+        .offset = offset,
+        .handle = transfer->stand_in ? net->buffers.registration.handle : NULL};
     const int error = is_atomic
                           ? start_atomic(net, &chunk->rma, op)
                           : start_move(net, chunk, op, (char *)op->local + transfer->done, &bytes);
@@ -221,6 +232,7 @@ static size_t issue_chunk(struct pash_net_transfer *transfer)
     chunk->transfer = transfer;
     chunk->grant = grant;
     grant->holds++;
+    transfer->reached_device |= grant->flags & PASH_GRANT_DEVICE;
     pash_completion_raise(&transfer->parts);
     net->counters.native_atomics += is_atomic;
     net->counters.writes += op->kind == PASH_OP_PUT;
@@ -252,11 +264,35 @@ static size_t issue_next(struct pash_net_transfer *transfer)
             transfer->grant = pash_net_grant_find(transfer->pair->peer, position_of(transfer));
     }
     const enum pash_net_route route =
-        pash_net_route(transfer->net, op, transfer->grant, transfer->bad_buffer);
+        pash_net_route(transfer->net, op, transfer->way, transfer->grant, transfer->bad_buffer);
     if (route != PASH_NET_ROUTE_ASK)
         return route == PASH_NET_ROUTE_RMA ? issue_chunk(transfer) : issue_record(transfer);
     ask_for_grant(transfer);
     return 0;
+}
+
+/* Once all its data is issued, on a fabric that keeps it ahead: the signal follows at once, and so
+ * may whatever is behind a fence. False means retry. */
+static bool take_place_in_order(struct pash_net_transfer *transfer)
+{
+    struct pash_op *op = &transfer->op;
+
+    if (!transfer->is_unordered || !pash_net_orders_writes(transfer->net) ||
+        transfer->reached_device || op->flags & PASH_OP_FALLIBLE)
+        return true;
+    if (op->flags & PASH_OP_SIGNAL) {
+        struct pash_op signal = *op;
+        signal.bytes = 0;
+        signal.flags &= PASH_OP_SIGNAL | PASH_OP_ACKED;
+        signal.completion = &transfer->parts;
+        if (!pash_net_encode(transfer->pair->peer, &signal, 0))
+            return false;
+        pash_net_pair_note_batch(transfer->channel, transfer->pair);
+        op->flags &= (uint8_t)~PASH_OP_SIGNAL;
+    }
+    transfer->is_unordered = false;
+    transfer->pair->unordered_writes--;
+    return true;
 }
 
 static void issue(struct pash_net_transfer *transfer)
@@ -275,6 +311,8 @@ static void issue(struct pash_net_transfer *transfer)
             op->local = (char *)op->local + op->local_stride;
             transfer->done = 0;
         } else {
+            if (!take_place_in_order(transfer))
+                return;
             transfer->stage = DRAIN;
             if (transfer->pair->last_batch > transfer->pair->peer->sealed)
                 send_records(transfer);
@@ -300,6 +338,8 @@ static void conclude(struct pash_net_transfer *transfer)
     const int error = atomic_load_explicit(&transfer->parts.error, memory_order_relaxed);
 
     if (error || !(op->flags & PASH_OP_SIGNAL)) {
+        if (transfer->dest)
+            pash_copy(transfer->dest, op->local, op->bytes);
         complete(op, error);
         transfer->stage = FINISHED;
         return;
@@ -320,7 +360,9 @@ static bool step(struct pash_net_transfer *transfer)
 {
     const enum stage before = transfer->stage;
 
-    if (before == ISSUE) {
+    if (before == ISSUE && transfer->way == PASH_NET_WAY_RECORD_AND_ASK) {
+        ask_for_grant(transfer);
+    } else if (before == ISSUE) {
         issue(transfer);
     } else if (before == AWAIT_GRANT && pash_completion_done(&transfer->parts)) {
         accept_grant(transfer);
@@ -353,14 +395,35 @@ static bool advance(struct pash_net *net, struct pash_net_transfer **at)
         net->transfers.active_end = at;
     transfer->pair->peer->transfers--;
     pash_net_peer_announce_transfers(transfer->pair->peer);
-    transfer->pair->writing_transfers -= transfer->op.kind != PASH_OP_GET;
+    transfer->pair->unordered_writes -= transfer->is_unordered;
     transfer->pair->atomic_transfers -= transfer->has_atomic;
     net->transfers.count--;
+    if (transfer->stand_in) {
+        pash_net_buffer_release(net, transfer->stand_in);
+        net->buffers.lent--;
+    }
     free(transfer);
     return true;
 }
 
-bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op *op)
+/* Message buffers are registered already, and a put's source is then free at once. */
+static void use_stand_in(struct pash_net_transfer *transfer)
+{
+    struct pash_op *op = &transfer->op;
+
+    transfer->stand_in = pash_net_buffer_take(transfer->net, PASH_NET_POOL_BATCH);
+    transfer->net->buffers.lent++;
+    if (op->kind == PASH_OP_GET)
+        transfer->dest = op->local;
+    else
+        pash_copy(transfer->stand_in->header, op->local, op->bytes);
+    op->local = transfer->stand_in->header;
+    if (op->kind == PASH_OP_PUT && !(op->flags & PASH_OP_ACKED))
+        op->completion = NULL;
+}
+
+bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op *op,
+                             enum pash_net_way way)
 {
     struct pash_net *net = channel->net;
     struct pash_net_transfer **at = net->transfers.active_end;
@@ -378,14 +441,18 @@ bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op 
         .pair = pair,
         .number = net->transfers.next_number++,
         .op = *op,
+        .way = way,
+        .is_unordered = op->kind != PASH_OP_GET,
         .has_atomic = op->kind == PASH_OP_ATOMIC || op->flags & PASH_OP_SIGNAL,
     };
     *at = transfer;
     net->transfers.active_end = &transfer->next;
     pair->peer->transfers++;
     pash_net_peer_announce_transfers(pair->peer);
-    pair->writing_transfers += op->kind != PASH_OP_GET;
+    pair->unordered_writes += transfer->is_unordered;
     pair->atomic_transfers += transfer->has_atomic;
+    if (way == PASH_NET_WAY_LONE)
+        use_stand_in(transfer);
     /* An atomic that fetches nothing has no buffer to wait for. */
     if (!op->local && !(op->flags & PASH_OP_ACKED))
         transfer->op.completion = NULL;
@@ -393,6 +460,17 @@ bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op 
         pash_completion_raise(op->completion);
     (void)advance(net, at);
     return true;
+}
+
+void pash_net_transfer_ask(struct pash_channel *channel, const struct pash_op *op)
+{
+    struct pash_net_peer *peer = channel->pairs[op->pe].peer;
+    const struct pash_op nothing = {PASH_OP_GET, .pe = op->pe, .remote = op->remote, .bytes = 1};
+
+    if (peer->asks_to_skip > 0)
+        peer->asks_to_skip--;
+    else /* if there is no room, a later operation will ask */
+        (void)pash_net_transfer_start(channel, &nothing, PASH_NET_WAY_RECORD_AND_ASK);
 }
 
 void pash_net_transfer_event(struct pash_net *net, const struct pash_fabric_event *event)

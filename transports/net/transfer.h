@@ -1,9 +1,9 @@
-/* Operations that take several steps or leave the batches: bulk data, native atomics, and
- * whatever needs a lease. */
+/* Operations that take several steps or leave the batches: bulk data, lone puts and gets, native
+ * atomics, and whatever needs a lease. */
 #ifndef PASH_TRANSPORTS_NET_TRANSFER_H
 #define PASH_TRANSPORTS_NET_TRANSFER_H
 
-#include "transports/net/state.h"
+#include "transports/net/route.h"
 
 /* Returns 0, or the errno with which its memory could not be registered. */
 int pash_net_transfers_open(struct pash_net *net);
@@ -11,7 +11,10 @@ int pash_net_transfers_open(struct pash_net *net);
 void pash_net_transfers_stop(struct pash_net *net);
 
 /* False when too many are under way. */
-bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op *op);
+bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op *op,
+                             enum pash_net_way way);
+/* Learns the grant for an operation that has just become a record, in the same trip. */
+void pash_net_transfer_ask(struct pash_channel *channel, const struct pash_op *op);
 /* Handles the completion of PASH_FABRIC_WORK_RMA. */
 void pash_net_transfer_event(struct pash_net *net, const struct pash_fabric_event *event);
 /* Returns whether any ended. */

@@ -140,6 +140,25 @@ static const char *check_atomics(const struct pash_ofi *ofi)
     return NULL;
 }
 
+/* The others serve RMA in software, on some or all of their cards. */
+static bool has_passive_rma(const char *provider)
+{
+    return pash_ofi_provider_has_layer(provider, "verbs") || strcmp(provider, "cxi") == 0;
+}
+
+/* libfabric's order is that of processing. On a single connection it is also that of the data. */
+static bool orders_writes(const struct fi_info *info)
+{
+    const char *provider = info->fabric_attr->prov_name;
+    const uint64_t order = info->tx_attr->msg_order & info->rx_attr->msg_order;
+
+    return order & FI_ORDER_SAW && order & (FI_ORDER_WAW | FI_ORDER_RMA_WAW) &&
+           info->ep_attr->max_order_waw_size >= info->ep_attr->max_msg_size &&
+           (pash_ofi_provider_has_layer(provider, "verbs") ||
+            pash_ofi_provider_has_layer(provider, "tcp") ||
+            pash_ofi_provider_has_layer(provider, "net"));
+}
+
 static void read_abilities(struct pash_ofi *ofi, const struct fi_info *info, int npes)
 {
     ofi->mr_mode = info->domain_attr->mr_mode;
@@ -154,6 +173,8 @@ static void read_abilities(struct pash_ofi *ofi, const struct fi_info *info, int
         .reaches_devices = info->caps & FI_HMEM,
         .registers_local = ofi->mr_mode & FI_MR_LOCAL,
         .native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE,
+        .rma_is_passive = has_passive_rma(info->fabric_attr->prov_name),
+        .orders_writes = orders_writes(info),
         .inject_size = info->tx_attr->inject_size,
         .largest_transfer = info->ep_attr->max_msg_size,
         .key_size = sizeof(struct pash_ofi_key),
@@ -164,7 +185,7 @@ static void read_abilities(struct pash_ofi *ofi, const struct fi_info *info, int
     };
     const bool streams = ofi->fabric.uses_sockets && !strchr(ofi->fabric.provider, ';');
     ofi->fabric.cheap_message =
-        pash_min(streams ? 32 * PASH_KIB : 16 * PASH_KIB, ofi->fabric.largest_transfer);
+        pash_min(streams ? SIZE_MAX : 16 * PASH_KIB, ofi->fabric.largest_transfer);
     ofi->fabric.message_memory =
         ofi->fabric.pins ? ofi->sizes.batch_memory : pash_settings.ofi_batch_memory.value;
     if (!pash_ofi_provider_has_layer(ofi->fabric.provider, "verbs"))
@@ -226,10 +247,13 @@ const char *pash_ofi_open_endpoint(struct pash_ofi *ofi, const struct fi_info *i
         (void)pash_ofi_name(&ofi->fabric, &own, sizeof own);
         pash_ofi_congestion_open(&ofi->congestion, own.endpoint);
     }
-    pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s wait descriptor",
+    pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s writes, %s wait "
+               "descriptor",
                FI_MAJOR(pash_ofi_library.version), FI_MINOR(pash_ofi_library.version),
                ofi->fabric.provider, ofi->fabric.domain, (unsigned)ofi->mr_mode,
-               ofi->fabric.native_atomics ? "native" : "cpu", ofi->descriptor < 0 ? "no" : "a");
+               ofi->fabric.native_atomics ? "native" : "cpu",
+               ofi->fabric.orders_writes ? "ordered" : "unordered",
+               ofi->descriptor < 0 ? "no" : "a");
     return NULL;
 }
 

@@ -36,7 +36,7 @@ _Static_assert(sizeof(struct vectors) <= sizeof((struct pash_fabric_rma){0}.rese
 
 static const uint64_t rights[] = {
     [PASH_FABRIC_ACCESS_WINDOW] = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE,
-    [PASH_FABRIC_ACCESS_MESSAGES] = FI_SEND | FI_RECV,
+    [PASH_FABRIC_ACCESS_MESSAGES] = FI_SEND | FI_RECV | FI_READ | FI_WRITE,
     [PASH_FABRIC_ACCESS_SOURCE] = FI_WRITE,
     [PASH_FABRIC_ACCESS_DEST] = FI_READ,
     [PASH_FABRIC_ACCESS_OPERANDS] = FI_READ | FI_WRITE,

@@ -32,7 +32,7 @@ static void close_net(void) { pash_net_close(&net); }
 static int expose(const struct pash_window *window) { return pash_net_expose(&net, window); }
 static void withdraw(uint64_t id, struct pash_completion *end) { pash_net_withdraw(&net, id, end); }
 static bool reaches_devices(void) { return pash_net_reaches_devices(&net); }
-static struct pash_channel *open_channel(void) { return pash_net_open_channel(&net); }
+static struct pash_channel *open_channel(bool alone) { return pash_net_open_channel(&net, alone); }
 static bool idle(void) { return pash_net_idle(&net); }
 static bool progress(bool waiting) { return pash_net_progress(&net, waiting); }
 static uint64_t prepare_sleep(int *descriptor) { return pash_net_prepare_sleep(&net, descriptor); }

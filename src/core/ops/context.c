@@ -11,9 +11,9 @@ struct pash_contexts pash_contexts = {.table = PASH_HANDLES_INIT(struct pash_ctx
 /* Teams may be destroyed in one thread while another makes contexts. */
 static pthread_mutex_t ownership = PTHREAD_MUTEX_INITIALIZER;
 
-static bool open_channel(struct pash_channel **channel)
+static bool open_channel(struct pash_channel **channel, bool is_private)
 {
-    *channel = pash_job.transport ? pash_job.transport->open_channel() : NULL;
+    *channel = pash_job.transport ? pash_job.transport->open_channel(is_private) : NULL;
     return *channel || !pash_job.transport;
 }
 
@@ -24,7 +24,7 @@ void pash_contexts_start(uintptr_t world_team)
     pash_contexts.of_library = &internal;
     /* Being the first, it gets the handle SHMEM_CTX_DEFAULT. */
     pash_contexts.of_program = pash_ctx_create(&internal.pes, world_team, NULL, false);
-    if (!pash_contexts.of_program || !open_channel(&internal.channel))
+    if (!pash_contexts.of_program || !open_channel(&internal.channel, false))
         pash_fatal_errno("make the default context", ENOMEM);
 }
 
@@ -32,7 +32,7 @@ struct pash_ctx *pash_ctx_create(const struct pash_pe_set *pes, uintptr_t team,
                                  struct pash_ctx_list *list, bool is_private)
 {
     struct pash_channel *channel = NULL;
-    if (!open_channel(&channel))
+    if (!open_channel(&channel, is_private))
         return NULL;
 
     (void)pthread_mutex_lock(&ownership);

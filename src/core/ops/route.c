@@ -84,7 +84,9 @@ static __attribute__((noinline)) void post_when_room(struct pash_ctx *ctx, struc
 
 void pash_post_unstaged(struct pash_ctx *ctx, struct pash_op *op)
 {
-    if (!(pash_may_touch(false) && pash_apply_on_host(op)) &&
+    const bool may_be_here =
+        pash_is_neighbour(op->pe) || op->remote.segment == PASH_SEGMENT_CONSTANT;
+    if (!(may_be_here && pash_may_touch(false) && pash_apply_on_host(op)) &&
         PASH_UNLIKELY(!pash_job.transport->post(ctx->channel, op)))
         post_when_room(ctx, op);
 }
@@ -93,35 +95,23 @@ void pash_post_and_wait(struct pash_ctx *ctx, struct pash_op *op)
 {
     struct pash_completion completion = {0};
     op->completion = &completion;
+    op->flags |= op->kind == PASH_OP_PUT ? 0 : PASH_OP_AWAITED;
     pash_post(ctx, op);
     op->completion = NULL;
     if (!pash_completion_done(&completion))
         pash_wait_for(&completion);
 }
 
-static void post_transfer(struct pash_ctx *ctx, enum pash_op_kind kind, int pe,
-                          struct pash_address remote, const void *local, size_t bytes,
-                          struct pash_completion *completion)
-{
-    if (bytes > 0)
-        pash_post(ctx, &(struct pash_op){.kind = (uint8_t)kind,
-                                         .pe = pe,
-                                         .remote = remote,
-                                         .local = (void *)local,
-                                         .bytes = bytes,
-                                         .completion = completion});
-}
-
-void pash_put(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,
-              size_t bytes, struct pash_completion *completion)
-{
-    post_transfer(ctx, PASH_OP_PUT, pe, dest, source, bytes, completion);
-}
-
 void pash_get(struct pash_ctx *ctx, int pe, void *dest, struct pash_address source, size_t bytes,
               struct pash_completion *completion)
 {
-    post_transfer(ctx, PASH_OP_GET, pe, source, dest, bytes, completion);
+    if (bytes > 0)
+        pash_post(ctx, &(struct pash_op){.kind = PASH_OP_GET,
+                                         .pe = pe,
+                                         .remote = source,
+                                         .local = dest,
+                                         .bytes = bytes,
+                                         .completion = completion});
 }
 
 void pash_put_notify(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,

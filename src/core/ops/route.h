@@ -40,8 +40,6 @@ void pash_post_unstaged(struct pash_ctx *ctx, struct pash_op *op);
 void pash_post_and_wait(struct pash_ctx *ctx, struct pash_op *op);
 
 /* These start an operation; see struct pash_op for `completion`. */
-void pash_put(struct pash_ctx *ctx, int pe, struct pash_address dest, const void *source,
-              size_t bytes, struct pash_completion *completion);
 void pash_get(struct pash_ctx *ctx, int pe, void *dest, struct pash_address source, size_t bytes,
               struct pash_completion *completion);
 /* Puts data, perhaps none, then applies `amo` to a 64-bit word of the library's, or of a pSync.

@@ -8,6 +8,8 @@
 
 enum {
     SHMEM_CMP_EQ,
+    SHMEM_THREAD_SINGLE = 0,
+    SHMEM_THREAD_MULTIPLE,
     SHMEM_SYNC_VALUE = 0,
     SHMEM_ALLTOALL_SYNC_SIZE = 1,
     SHMEM_BARRIER_SYNC_SIZE = 1,
@@ -34,6 +36,8 @@ void shmem_clear_lock(long *lock);
 void bare_sum(long *dest, const long *source, size_t longs);
 void bare_broadcast(long *dest, const long *source, size_t longs);
 void bare_alltoall(long *dest, const long *source, size_t longs);
+
+#define shmem_init_thread(requested, provided) (shmem_init(), *(provided) = SHMEM_THREAD_SINGLE)
 
 /* The active set is always both processes, and the root is 0. */
 #define shmem_long_sum_to_all(dest, source, longs, start, stride, size, work, sync) \
