@@ -1,7 +1,7 @@
 # One non-recursive build; each directory lists its files in a local.mk.
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) \
-	$(FABRIC_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
+	$(FABRIC_CFLAGS) $(UCX_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(TUNING_CFLAGS) $(WARNING_CFLAGS)
 
 bin_PROGRAMS =
@@ -41,7 +41,10 @@ include src/util/local.mk
 include pmi/local.mk
 include transports/local.mk
 include transports/net/local.mk
+include transports/host/local.mk
 include transports/ofi/local.mk
+include transports/ucx/local.mk
+include transports/select/local.mk
 include src/core/job/local.mk
 include src/core/memory/local.mk
 include src/core/progress/local.mk

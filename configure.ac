@@ -28,6 +28,17 @@ PASH_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])
 PKG_CHECK_VAR([FABRIC_LIBDIR], [libfabric], [libdir])
 AC_DEFINE_UNQUOTED([PASH_FABRIC_LIBDIR], ["$FABRIC_LIBDIR"], [Where configure found libfabric.])
 
+AC_ARG_WITH([ucx], [AS_HELP_STRING([--with-ucx], [require UCX, which is otherwise used if found])])
+have_ucx=no
+AS_IF([test "$with_ucx" = yes], [PASH_REQUIRE([UCX], [ucx >= 1.13], [libucx-dev], [ucx-devel])
+    have_ucx=yes],
+  [test -z "$with_ucx"], [PKG_CHECK_MODULES([UCX], [ucx >= 1.13], [have_ucx=yes],
+    [AC_MSG_NOTICE([UCX is missing, so SHMEM_TRANSPORT=ucx will not work: install the package libucx-dev])])],
+  [test "$with_ucx" != no], [AC_MSG_ERROR([--with-ucx takes no directory: add $with_ucx/lib/pkgconfig to PKG_CONFIG_PATH])])
+AS_IF([test "$have_ucx" = yes], [PKG_CHECK_VAR([UCX_LIBDIR], [ucx], [libdir])])
+AC_DEFINE_UNQUOTED([PASH_UCX_LIBDIR], ["$UCX_LIBDIR"], [Where configure found UCX.])
+AM_CONDITIONAL([HAVE_UCX], [test "$have_ucx" = yes])
+
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no
   AC_MSG_WARN([Criterion is missing, so there are no unit tests: install the package libcriterion-dev])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])

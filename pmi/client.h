@@ -14,7 +14,7 @@ struct pash_pmi_job {
     const char *client;     /* "pmix", "pmi1" or "none" */
 };
 
-enum { PASH_PMI_VALUE_MAX = 2048 };
+enum { PASH_PMI_VALUE_MAX = 4096 };
 
 struct pash_pmi_client {
     void (*init)(struct pash_pmi_job *job);

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-enum { PASH_TRANSPORT_ADDRESS_MAX = 512, PASH_EVERY_PE = -1 };
+enum { PASH_TRANSPORT_ADDRESS_MAX = 4096, PASH_TRANSPORT_TERMS_MAX = 64, PASH_EVERY_PE = -1 };
 
 /* How a transport reaches GPU memory that its provider cannot. */
 struct pash_device {
@@ -53,7 +53,8 @@ struct pash_channel;
 struct pash_transport {
     /* Start-up is open, expose..., terms, their exchange, connect. Failures end the job. */
     void (*open)(int pe, int npes, int local_rank);
-    /* Writes what the PEs must know of each other before any starts its network. */
+    /* Writes what the PEs must know of each other before any starts its network: up to
+     * PASH_TRANSPORT_TERMS_MAX bytes. */
     size_t (*terms)(void *buffer);
     /* Collective: starts the network, but makes no connection yet. Peers that are quicker may
      * already be sending when it returns. */
@@ -97,10 +98,10 @@ struct pash_transport {
     void (*report)(void);
 };
 
-/* libfabric, which `open` loads. */
-extern const struct pash_transport pash_ofi_transport;
+/* libfabric or UCX, which `open` loads. */
+extern const struct pash_transport pash_network_transport;
 
 /* For oshinfo: the usable providers, and which a job would take and why. */
-void pash_ofi_describe(FILE *out);
+void pash_network_describe(FILE *out);
 
 #endif

@@ -12,7 +12,7 @@ except ImportError:
 
 
 class Pashmina(AutotoolsPackage):
-    """An OpenSHMEM 1.6 library: shared memory on a host, libfabric between hosts."""
+    """An OpenSHMEM 1.6 library: shared memory on a host, libfabric or UCX between hosts."""
 
     # The tarball of "make dist", in the directory where spack is run.
     url = f"file://{os.getcwd()}/pashmina-0.1.0.tar.gz"
@@ -29,6 +29,7 @@ class Pashmina(AutotoolsPackage):
     depends_on("fortran", type="build", when="+fortran")
     depends_on("pkgconfig", type="build")
     depends_on("libfabric@1.11:")
+    depends_on("ucx@1.13:")
     depends_on("pmix@3.1:")
     depends_on("hwloc@2:")
     depends_on("elfutils", type="run")

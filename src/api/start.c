@@ -53,7 +53,7 @@ static void meet_launcher(void)
 static void choose_transport(void)
 {
     if (pash_job.local_count < pash_job.npes) {
-        pash_job.transport = &pash_ofi_transport;
+        pash_job.transport = &pash_network_transport;
         pash_job.native_atomics = pash_settings.ofi_atomics == PASH_ATOMICS_NATIVE;
     }
     if (pash_settings.delay.is_set)
@@ -162,15 +162,9 @@ static int exchange_introductions_and_files(struct pash_introduction *introducti
     return error;
 }
 
-static const void *address_of(int pe, size_t *size)
-{
-    *size = pash_contact_of(pe)->address_size;
-    return pash_contact_of(pe)->address;
-}
-
 void pash_start(uintptr_t world_team)
 {
-    static struct pash_peer_directory peers = {.address_of = address_of,
+    static struct pash_peer_directory peers = {.address_of = pash_address_of,
                                                .host_of = pash_host_name_of,
                                                .peer_lost = pash_liveness_lost,
                                                .exchange = pash_directory_exchange};
@@ -187,8 +181,7 @@ void pash_start(uintptr_t world_team)
     introduction.heap_limit = pash_heap_reserve(introduction.contact.heap_offset);
     open_own_segments();
     if (pash_job.transport)
-        introduction.contact.address_size =
-            (uint32_t)pash_job.transport->terms(introduction.contact.address);
+        introduction.contact.address_size = (uint32_t)pash_job.transport->terms(introduction.terms);
 
     const int error = exchange_introductions_and_files(&introduction, &start_up);
     /* A neighbour has died. Its status, not ours, should be the job's. */

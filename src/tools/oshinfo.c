@@ -32,7 +32,7 @@ static void print_settings(void)
 static void print_providers(void)
 {
     pash_settings_load();
-    pash_ofi_describe(stdout);
+    pash_network_describe(stdout);
 }
 
 static void print_launcher(const char *name, const char *path)
@@ -72,7 +72,7 @@ static void print_help(void)
                "Describes Pashmina on this host. With no flag, it prints every part.\n\n"
                "  --version    The version.\n"
                "  --settings   Each SHMEM_ variable, with its value and meaning.\n"
-               "  --providers  The libfabric providers, and which a job across hosts would take.\n"
+               "  --providers  libfabric's and UCX's providers, and which a job would take.\n"
                "  --launchers  The launchers that oshrun can use.\n"
                "  --topology   The cores and memory.\n"
                "  --help       This text.");

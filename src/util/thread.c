@@ -25,18 +25,30 @@ int pash_thread_count(void)
     return stat("/proc/self/task", &tasks) == 0 ? (int)tasks.st_nlink - 2 : -1;
 }
 
-bool pash_thread_is_asleep(pid_t thread)
+/* The kernel's letter for it, or 0. */
+static char state_of(pid_t thread)
 {
     char text[256];
 
     (void)snprintf(text, sizeof text, "/proc/self/task/%d/stat", (int)thread);
     const int file = open(text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return false;
+        return 0;
     const ssize_t length = read(file, text, sizeof text);
     (void)close(file);
     const char *name_end = length > 3 ? memrchr(text, ')', (size_t)length - 2) : NULL;
-    return name_end && name_end[2] == 'S';
+    return name_end ? name_end[2] : 0;
+}
+
+bool pash_thread_is_asleep(pid_t thread)
+{
+    return state_of(thread) == 'S';
+}
+
+/* It stays listed, as a zombie, until the process ends. */
+bool pash_main_thread_has_ended(void)
+{
+    return state_of(getpid()) == 'Z';
 }
 
 const void *pash_interrupted_at(const void *context)

@@ -28,6 +28,7 @@ int pash_thread_count(void);
 
 /* Whether that thread of this process is blocked in a system call. */
 bool pash_thread_is_asleep(pid_t thread);
+bool pash_main_thread_has_ended(void);
 
 /* The instruction that a signal interrupted, from its handler's context; NULL if unknown. */
 const void *pash_interrupted_at(const void *context);

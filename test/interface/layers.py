@@ -7,12 +7,13 @@ import re
 
 # A folder may include itself and those after it.
 LAYERS = """src/tools src/fortran src/api src/ext/entry src/ext src/diag src/coll src/core/ops
-    src/core/progress src/core/memory src/core/job transports/delay transports/ofi transports/net
-    transports/shm transports pmi src/util""".split()
+    src/core/progress src/core/memory src/core/job transports/delay transports/select
+    transports/ofi transports/ucx transports/host transports/net transports/shm
+    transports pmi src/util""".split()
 # The extensions' entry points are written with the API's macros and argument checks.
 UPWARD = {("src/ext/entry", "src/api")}
 # What is kept to one folder.
-FOREIGN = {r"rdma/": "transports/ofi", r"pmix.*\.h$": "pmi"}
+FOREIGN = {r"rdma/": "transports/ofi", r"uc[pst]/": "transports/ucx", r"pmix.*\.h$": "pmi"}
 
 
 def layer_of(path):

@@ -392,6 +392,7 @@ static void wake(struct pash_fabric *fabric)
 }
 
 const struct pash_fabric_ops memory_fabric_ops = {
+    .setting = "memory",
     .terms = terms,
     .prepare = prepare,
     .open = open_fabric,

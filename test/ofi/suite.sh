@@ -4,65 +4,8 @@
 # shellcheck source=test/harness.sh
 . "$(dirname "$0")/../harness.sh"
 use_hosts 3
-
-libfabric2=$OMPI5/lib/libfabric.so.1
-native=SHMEM_OFI_ATOMICS=native
-
-shim() {
-    # shellcheck disable=SC2046 # pkg-config prints several words
-    compile shim/shim.c "$SUITE"/shim/{regions,operations,verbs}.c -shared -fPIC \
-        "-Wl,--version-script=$SUITE/shim/shim.map" $(pkg-config --cflags libfabric)
-}
-
-# Sets $settings for a way across: a provider, PROVIDER@2 for libfabric 2's, or shim-PROFILE.
-choose() {
-    local library
-    case $1 in
-    default) settings=() ;;
-    shim-*)
-        library=$(shim)
-        settings=("SHMEM_OFI_LIBRARY=$library" "PASHMINA_SHIM=${1#*-}" "PASHMINA_SHIM_SEED=${#1}")
-        ;;
-    *@2)
-        [[ -f $libfabric2 ]] || skip "conda-forge's libfabric 2 is not installed"
-        settings=("SHMEM_OFI_LIBRARY=$libfabric2" "SHMEM_OFI_PROVIDER=${1%@2}")
-        ;;
-    *)
-        "$OSHINFO" | grep -qwF -- "$1" || skip "this libfabric has no provider $1"
-        settings=("SHMEM_OFI_PROVIDER=$1")
-        ;;
-    esac
-}
-
-# over WAY PES [VAR=VALUE...] PROGRAM [ARG...]: passes without a complaint.
-over() {
-    choose "$1"
-    passes -t 300 -n "$2" "${settings[@]}" "${@:3}"
-    reject_stderr 'pashmina: .*(warning|error): '
-}
-
-# api WAY DIRECTORY [VAR=VALUE...]: one of the programs of test/api.
-api() {
-    local program flags=(-O0 -Werror)
-    [[ $2 == typed ]] || flags=()
-    program=$(compile "$TOP/test/api/cases.c" "$TOP/test/api/$2"/*.c "${flags[@]}" -Wl,-z,lazy)
-    over "$1" 2+1 "${@:3}" "$program"
-}
-
-# exercise KINDS WAY [VAR=VALUE...]
-exercise() {
-    local kind way=$2 more=("${@:3}") where="over $2${3:+ with ${*:3}}" steps=1000
-    if full; then steps=8000; fi
-    for kind in ${1//,/ }; do
-        case $kind in
-        traffic) check "traffic $where" over "$way" 2+1 "${more[@]}" traffic.c rounds=$steps all ;;
-        model) check "model $where" over "$way" 2+1 "${more[@]}" "$TOP/test/api/model.c" ${#where} 1 $steps ;;
-        threads) check "model in 4 threads $where" \
-            over "$way" 1+1 "${more[@]}" "$TOP/test/api/model.c" ${#where} 4 $((steps / 4)) ;;
-        *) check "$kind API tests $where" api "$way" "$kind" "${more[@]}" ;;
-        esac
-    done
-}
+# shellcheck source=test/ofi/ways.sh
+. "$SUITE/ways.sh"
 
 check "a flood from 4 threads" over default 1+1+1 traffic.c threads
 check "streams on private contexts in 4 threads" over default 1+1+1 traffic.c rounds=20000 private
@@ -106,9 +49,6 @@ else
     exercise traffic shim-opx
 fi
 
-# counter PE NAME: from SHMEM_STATS.
-counter() { sed -n "s/^pashmina: PE $1 .* network:.* $2=\([^ ]*\).*/\1/p" "$STDERR"; }
-
 # Only how much gathers depends on timing; that a plain loop gathers at all does not.
 plain_loops_are_batched() {
     over default 1+1 SHMEM_STATS=1 traffic.c rounds=200000 flood
@@ -129,21 +69,6 @@ bulk_data_goes_by_rma() {
     (($(counter 0 rma_bytes) > 2 * 5 * 2 ** 20)) || fail "too little went by RMA"
     (($(counter 0 writes) > 5 * 2 ** 20 / 8928)) || fail "it was not split at the provider's limit"
     [[ $(counter 0 provider) == efa ]] || fail "RDMA hardware was not preferred"
-}
-
-# refused REGEX LAUNCH-ARGS...
-refused() {
-    launch -n 1+1 "${@:2}"
-    expect_failure
-    expect_stderr "^pashmina: PE [01] on h[12]: .*error: .*$1"
-    expect_clean
-}
-
-hosts_disagree() {
-    local program
-    program=$(compile traffic.c)
-    # shellcheck disable=SC2016 # for the PE's shell
-    refused "$2" sh -c '[ "$(hostname)" = h1 ] || export "$1"; exec "$0" hammer' "$program" "$1"
 }
 
 loopback_is_named() {
@@ -208,43 +133,12 @@ cards() {
     [[ $(for pe in 0 1 2 3; do counter $pe domain; done | xargs) =~ ^($3)$ ]] || fail "not on $3"
 }
 
-# disturb SCRIPT: for traffic.c, which gives it the last PE's process id.
-disturb() {
-    need_hosts
-    printf '%s\n' "$1" >disturbance
-    disturbance=DISTURBANCE=$WORK/disturbance
-}
-
-peak_is_under() {
-    sanitized || awk -v limit="$1" '$2 > limit * 1024 { exit 1 }' "$STDOUT" || fail "over $1 MiB"
-    expect_stdout '^resident [0-9]+$'
-}
-
 # 20 million operations are 320 MB, were they queued.
 slow_target() {
     # shellcheck disable=SC2016 # for the script
     disturb 'kill -STOP $1; (sleep 1; kill -CONT $1) &'
     over default 1+1+1 "$disturbance" traffic.c rounds=10000000 disturbed memory
     peak_is_under 48
-}
-
-mutual_flood() {
-    over default 2+2+2 SHMEM_OFI_BATCH_MEMORY=32k traffic.c rounds=20000 flood memory
-    peak_is_under 48
-}
-
-cable() { echo "$HOSTS_RSH switch ip link set vh2 $1"; }
-
-short_outage() {
-    need_hosts
-    disturb "$(cable down); (sleep 1; $(cable up)) &"
-    over "$1" 1+1 "$disturbance" traffic.c rounds=200000 disturbed
-}
-
-silent_peer() {
-    # shellcheck disable=SC2016 # for the script
-    disturb 'kill -STOP $1'
-    refused 'PE 1 on h2 has not answered' "$disturbance" SHMEM_PEER_TIMEOUT=1 traffic.c disturbed
 }
 
 no_descriptors() {
@@ -254,17 +148,6 @@ no_descriptors() {
     launch -n 1+3 sh -c 'ulimit -n 256; exec "$0" starved' "$program"
     expect_failure
     expect_stderr 'PE 0 on h1: .*error: .*ulimit -n'
-}
-
-# congestion_control WAY EXPECTED [VAR=VALUE...], on hosts whose default is BBR.
-congestion_control() {
-    local host setting=/proc/sys/net/ipv4/tcp_congestion_control
-    need_hosts
-    for host in h1 h2; do
-        [[ $("$HOSTS_RSH" $host cat $setting) == bbr ]] ||
-            "$HOSTS_RSH" $host "echo bbr >$setting" || skip "BBR cannot be chosen here"
-    done
-    over "$1" 1+1 "${@:3}" congestion.c "$2"
 }
 
 # The harness's suppressions would hide what libfabric leaks.
@@ -289,7 +172,7 @@ fuzz() {
     expect_stderr "^Done $runs runs"
 }
 
-check "all PEs flood each other with the least memory" mutual_flood
+check "all PEs flood each other with the least memory" mutual_flood default
 check "an error completion names the peer" \
     shim_refuses 'lost the connection to PE [01] on h[12] .Input/output' PASHMINA_SHIM_FAIL=write traffic.c sizes
 if sanitized && ! full; then exit; fi
@@ -323,7 +206,7 @@ check "native atomics add up where pinning is refused" \
 check "descriptors run out" no_descriptors
 check "a slow target" slow_target
 check "a short outage loses nothing" short_outage default
-check "a silent peer is named" silent_peer
+check "a silent peer is named" silent_peer default
 check "a user's leak checker finds nothing" leak_checker_is_content
 check "fuzzing the decoder" fuzz
 

@@ -5,6 +5,9 @@
 . "$(dirname "$0")/../harness.sh"
 
 libfabric2=$OMPI5/lib/libfabric.so.1
+# Without this, UCX 1.13 drops its own first packets on Soft-RoCE.
+old_ucx_works=UCX_UD_VERBS_ETH_DGID_CHECK=n
+ucx=(SHMEM_TRANSPORT=ucx "$old_ucx_works")
 examples=("$TOP"/examples/*.c)
 # An ordinary account's limit, which root ignores unless it drops a capability.
 limited=(prlimit --memlock=8388608 setpriv --bounding-set -ipc_lock)
@@ -38,15 +41,17 @@ packets() { cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts; }
 # over_verbs ACCOUNT PES [VAR=VALUE...] PROGRAM [ARG...]: as root or limited.
 over_verbs() {
     local account=$1 pes=$2 settings=() wrapper=() before notes=0
+    local carrier='verbs;ofi_rxm domain=rxe0'
     shift 2
     while [[ $1 == *=* ]]; do settings+=("$1") && shift; done
     [[ $account == root ]] || wrapper=("${limited[@]}") notes=1
     before=$(packets)
+    [[ ${settings[*]} != *TRANSPORT=ucx* ]] || carrier='ucx domain=[^ ]*rc_verbs/rxe0:1[^ ]*'
     launch -t 600 --wdir="$directory" -n "$pes" SHMEM_STATS=1 "${settings[@]}" "${wrapper[@]}" "$directory/$1" "${@:2}"
     expect_status 0
     reject_stderr 'pashmina: .*(warning|error): '
     # A program that initializes again reports again.
-    grep -o 'PE .* network: provider=verbs;ofi_rxm domain=rxe0 ' "$STDERR" | sort -u >carried
+    grep -o "PE .* network: provider=$carrier " "$STDERR" | sort -u >carried
     expect_count $((pes)) . carried
     expect_count $notes 'note: ulimit -l is 8192 KiB' "$STDERR"
     (($(packets) > before + 10)) || fail "the card sent nothing"
@@ -77,13 +82,32 @@ on_h2() {
         "$directory/traffic" rounds=100 hammer strides
 }
 
-# falls_back COMMAND REGEX
+# falls_back COMMAND REGEX [VAR=VALUE]
 falls_back() {
-    on_h2 "$1"
+    on_h2 "$1" "${3:-SHMEM_TRANSPORT=ofi}"
     expect_status 0
     expect_count 3 'provider=(net|tcp) ' "$STDERR"
     expect_count 1 warning "$STDERR"
     expect_stderr "PE 1 on h2: .*warning: the job runs on provider (net|tcp) .TCP.: $2"
+}
+
+falls_back_to_ucx() {
+    on_h2 'exec env FI_UNIVERSE_SIZE=1024' "$old_ucx_works"
+    expect_status 0
+    expect_count 3 'provider=ucx ' "$STDERR"
+    expect_count 1 warning "$STDERR"
+    expect_stderr 'PE 1 on h2: .*warning: the job runs on provider ucx, to keep off TCP: cannot enable'
+}
+
+on_newest_ucx() {
+    need_ompi5
+    over_verbs root 2+1 SHMEM_TRANSPORT=ucx "SHMEM_UCX_LIBRARY=$OMPI5/lib/libucp.so.0" "$@"
+}
+
+ucx_needs_more() {
+    on_h2 "exec ${limited[*]}" "${ucx[@]}"
+    expect_failure
+    expect_stderr 'on h2: .*error: cannot pin .* raise ulimit -l, which is 8192 KiB'
 }
 
 named_provider_fails() {
@@ -147,10 +171,22 @@ two() {
         check "traffic on libfabric 2, limited" on_libfabric2 limited traffic rounds=300 all
     fi
     check "lone operations are one packet and need no target; streams still gather" one_sided
-    check "a card that does not start on one host gives way to TCP" \
-        falls_back 'exec env FI_UNIVERSE_SIZE=1024' 'cannot enable the endpoint .* on rxe0'
+    check "model on UCX" over_verbs root 2+1 "${ucx[@]}" model 1 1 300
+    check "lone operations on UCX are one packet and need no target" one_sided "${ucx[@]}"
+    check "a card that libfabric cannot start on one host goes to UCX" falls_back_to_ucx
+    check "a card that neither can start gives way to TCP" \
+        falls_back 'exec env FI_UNIVERSE_SIZE=1024 UCX_TLS=tcp' 'cannot enable the endpoint .* on rxe0' \
+        "$old_ucx_works"
     check "oshinfo names the card, the limit and what keeps a job off it" oshinfo_explains
     if full; then
+        for atomics in cpu native; do
+            check "traffic on UCX, $atomics" \
+                over_verbs root 2+1 "${ucx[@]}" SHMEM_OFI_ATOMICS=$atomics traffic rounds=100 all
+        done
+        check "model on the newest UCX" on_newest_ucx model 1 1 1000
+        check "a card on which UCX connects to nothing gives way to TCP" \
+            falls_back 'exec env FI_UNIVERSE_SIZE=1024' 'cannot enable' UCX_UD_VERBS_ETH_DGID_CHECK=y
+        check "UCX under a low limit says what to raise" ucx_needs_more
         check "hosts with different limits" limits_differ
         check "a card that cannot be opened is explained" falls_back \
             "exec unshare -m sh -c 'mount -t tmpfs none /dev/infiniband; exec \"\$@\"' -" \

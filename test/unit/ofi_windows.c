@@ -21,7 +21,7 @@
 #define TOKEN 77
 enum { BULK = 3 << 20, FALLIBLE = PASH_OP_FALLIBLE | PASH_OP_ACKED };
 
-static const struct pash_transport *const ofi = &pash_ofi_transport;
+static const struct pash_transport *const ofi = &pash_network_transport;
 static struct pash_channel *channel;
 static struct pash_net *net;
 static char address[PASH_TRANSPORT_ADDRESS_MAX];

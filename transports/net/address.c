@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { MOST_BYTES = PASH_TRANSPORT_ADDRESS_MAX };
+/* Every host keeps every address, so a long one is not made longer: its grants are asked for. */
+enum { MOST_BYTES_WITH_GRANTS = 768 };
 
 void pash_net_address_publish(struct pash_net *net, const struct pash_fabric_start *start,
                               unsigned cause)
@@ -18,6 +20,9 @@ void pash_net_address_publish(struct pash_net *net, const struct pash_fabric_sta
                                          .native_atomics = net->fabric->native_atomics,
                                          .provider = (uint16_t)start->provider,
                                          .cause = (uint16_t)cause,
+                                         .wants_spare = net->spare.ops && start->unused_card[0] &&
+                                                        !start->by_request,
+                                         .is_spare = start->needs_card,
                                          .networks = start->networks};
     size_t used = sizeof preamble;
 
@@ -30,7 +35,8 @@ void pash_net_address_publish(struct pash_net *net, const struct pash_fabric_sta
     for (size_t i = 0; i < PASH_FIXED_SEGMENTS && !net->fabric->pins; i++) {
         struct pash_net_segment *exposed = &net->windows.fixed[i];
         struct pash_wire_grant *grant = (struct pash_wire_grant *)words;
-        for (size_t at = 0; at < exposed->size && used + size <= MOST_BYTES; at += grant->size) {
+        for (size_t at = 0; at < exposed->size && used + size <= MOST_BYTES_WITH_GRANTS;
+             at += grant->size) {
             pash_net_windows_grant(net, exposed, at, grant);
             memcpy(address + used, grant, size);
             used += size;
@@ -67,7 +73,8 @@ struct pash_fabric_contact pash_net_address_check(const struct pash_net *net, in
     if (theirs.native_atomics != native)
         pash_fatal("SHMEM_OFI_ATOMICS is %s here but %s for PE %d on %s; give every PE the same",
                    native ? "native" : "cpu", native ? "cpu" : "native", pe, contact.host);
-    net->ops->check(net->fabric, &contact);
+    if (net->ops->check)
+        net->ops->check(net->fabric, &contact);
     if (theirs.message_size != net->buffers.size)
         pash_fatal("messages hold %zu bytes here but %u for PE %d on %s; give every PE the same "
                    "SHMEM_OFI_BATCH_MEMORY",

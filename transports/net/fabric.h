@@ -19,8 +19,7 @@ struct pash_fabric {
     bool native_atomics;
     bool must_be_polled; /* nothing wakes a sleeper, and peers' RMA may advance only in a poll */
     bool rma_is_passive; /* it needs no CPU at the target */
-    bool
-        orders_writes; /* to a peer's host memory, a write lands before later writes and messages */
+    bool orders_writes;  /* in host memory, a write lands before later writes and messages */
     size_t inject_size, largest_transfer;
     size_t cheap_message; /* above this the provider turns to a slower protocol */
     size_t key_size;      /* of the longest packed key: the same on every PE, and up to 1 KiB */
@@ -55,6 +54,7 @@ struct pash_fabric_start {
     int most_limited;  /* the PE with the least lockable */
     unsigned provider; /* its place in the back end's order of preference */
     uint32_t network;  /* to prefer, or 0 */
+    bool needs_card;   /* it is tried only to keep the job off TCP */
     struct pash_fabric_networks networks;
     char failure[768];      /* why the first provider that was present did not start, or "" */
     char unused_card[1024]; /* why this one is on TCP beside an RDMA card, or "" */
@@ -107,10 +107,18 @@ enum { PASH_FABRIC_EVENTS_AT_ONCE = 16 };
 /* From `write` or `read`: the local buffer cannot be used, and nothing was sent. */
 enum { PASH_FABRIC_BAD_BUFFER = -1 };
 
+typedef void pash_fabric_visitor(const char *provider, const char *domain, void *argument);
+
+/* `prepare`, `unprepare`, `check` and `stop` may be NULL, and so may `inject` if its size is 0. */
 struct pash_fabric_ops {
+    const char *setting, *title; /* its value of SHMEM_TRANSPORT, and its library's name */
+
     /* Set-up, in this order; `open` and `name` may be repeated after a `close`. */
+    const char *(*load)(void); /* returns NULL, or why it cannot */
     struct pash_fabric_terms (*terms)(struct pash_fabric *fabric);
     void (*prepare)(struct pash_fabric *fabric, const struct pash_fabric_start *start);
+    /* For oshinfo: visits what could carry a job. Returns NULL, or why nothing can. */
+    const char *(*list)(pash_fabric_visitor *visit, void *argument);
     /* Opens the first provider from `start->provider` on that can. Returns NULL, or why none. */
     const char *(*open)(struct pash_fabric *fabric, struct pash_fabric_start *start);
     size_t (*name)(struct pash_fabric *fabric, void *name, size_t room);
@@ -118,6 +126,8 @@ struct pash_fabric_ops {
     void (*check)(struct pash_fabric *fabric, const struct pash_fabric_contact *contact);
     void (*agreed)(struct pash_fabric *fabric, const struct pash_fabric_start *start,
                    const struct pash_peer_directory *directory);
+    /* After the last `open`, whether or not the job took this back end. */
+    void (*unprepare)(struct pash_fabric *fabric);
     /* At a peer's first use. Returns what the data entries call it. */
     uint64_t (*connect)(struct pash_fabric *fabric, const struct pash_fabric_contact *contact);
     /* Between these two, handles and keys are given up; after them, the memory of the work. */
@@ -153,6 +163,11 @@ struct pash_fabric_ops {
     /* False if there is work already. Else sets what work or `wake` makes readable, or -1. */
     bool (*arm)(struct pash_fabric *fabric, int *descriptor);
     void (*wake)(struct pash_fabric *fabric);
+};
+
+struct pash_back_end {
+    const struct pash_fabric_ops *ops;
+    struct pash_fabric *fabric;
 };
 
 bool pash_fabric_networks_have(const struct pash_fabric_networks *networks, uint32_t network);

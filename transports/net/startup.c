@@ -15,7 +15,8 @@
 #include <string.h>
 
 struct terms {
-    uint32_t version, padding;
+    uint32_t version;
+    char setting[12];
     struct pash_fabric_terms fabric;
 };
 
@@ -65,7 +66,8 @@ const char *pash_net_start(struct pash_net *net, struct pash_fabric_start *start
 
 void pash_net_stop(struct pash_net *net)
 {
-    net->ops->stop(net->fabric);
+    if (net->ops->stop)
+        net->ops->stop(net->fabric);
     pash_net_windows_close(net);
     pash_net_stages_close(net);
     pash_net_channels_close(net);
@@ -80,7 +82,8 @@ void pash_net_stop(struct pash_net *net)
 
 size_t pash_net_terms(struct pash_net *net, void *buffer)
 {
-    const struct terms terms = {PASH_WIRE_VERSION, 0, net->ops->terms(net->fabric)};
+    struct terms terms = {PASH_WIRE_VERSION, .fabric = net->ops->terms(net->fabric)};
+    (void)snprintf(terms.setting, sizeof terms.setting, "%s", net->ops->setting);
     memcpy(buffer, &terms, sizeof terms);
     return sizeof terms;
 }
@@ -93,6 +96,10 @@ static void read_terms(const struct pash_net *net, struct pash_fabric_start *sta
     start->job.caps_pauses = true;
     for (int pe = 0; pe < net->npes; pe++) {
         pash_net_address_read(net, pe, &terms, sizeof terms);
+        if (strncmp(terms.setting, net->ops->setting, sizeof terms.setting) != 0)
+            pash_fatal("the transport is %s here but %.11s for PE %d on %s; give every PE the same "
+                       "SHMEM_TRANSPORT",
+                       net->ops->setting, terms.setting, pe, net->directory.host_of(pe));
         start->job.has_card |= terms.fabric.has_card;
         start->job.names_provider |= terms.fabric.names_provider;
         start->job.caps_pauses &= terms.fabric.caps_pauses;
@@ -188,7 +195,50 @@ static bool agree_on_network(struct agreement *agreement)
     return true;
 }
 
-static void explain(const struct agreement *agreement)
+static bool all_are_spare(const struct pash_net *net, bool already)
+{
+    for (int pe = 0; pe < net->npes; pe++)
+        if (!(already ? choice_of(net, pe).is_spare : choice_of(net, pe).wants_spare))
+            return false;
+    return true;
+}
+
+static void swap_back_ends(struct pash_net *net)
+{
+    const struct pash_back_end taken = net->spare;
+
+    net->spare = (struct pash_back_end){net->ops, net->fabric};
+    net->ops = taken.ops;
+    net->fabric = taken.fabric;
+}
+
+/* Every PE is on TCP beside a card. Returns whether all have moved to the spare back end; if not,
+ * all are where they were. */
+static bool agree_on_spare(struct agreement *agreement)
+{
+    struct pash_net *net = agreement->net;
+    struct pash_fabric_start start = {net->pe, net->npes, net->local_rank, agreement->start.job,
+                                      .needs_card = true};
+
+    pash_net_stop(net);
+    swap_back_ends(net);
+    const char *problem = net->ops->load();
+    if (!problem && !(problem = pash_net_start(net, &start))) {
+        pash_net_address_publish(net, &start, agreement->cause);
+        if (all_are_spare(net, true))
+            return true;
+        pash_net_stop(net);
+    }
+    pash_debug("%s is not taken: %s", net->ops->title, problem ? problem : "another PE lacks it");
+    swap_back_ends(net);
+    start_on(agreement, agreement->start.network);
+    if (problem) /* for the PEs on which the spare started */
+        pash_net_address_publish(net, &agreement->start, agreement->cause);
+    pash_net_address_publish(net, &agreement->start, agreement->cause);
+    return false;
+}
+
+static void explain(const struct agreement *agreement, bool took_spare)
 {
     struct pash_net *net = agreement->net;
     if (agreement->cause == NO_CAUSE)
@@ -198,9 +248,12 @@ static void explain(const struct agreement *agreement)
         if (theirs > agreement->cause || (theirs == agreement->cause && pe < agreement->start.pe))
             return;
     }
-    (agreement->cause == CARD_DECLINED ? pash_note : pash_warn)(
-        "the job runs on provider %s%s: %s", net->fabric->provider,
-        net->fabric->uses_sockets ? " (TCP)" : "", agreement->explanation);
+    (agreement->cause == CARD_DECLINED ? pash_note : pash_warn)("the job runs on provider %s%s: %s",
+                                                                net->fabric->provider,
+                                                                net->fabric->uses_sockets ? " (TCP)"
+                                                                : took_spare ? ", to keep off TCP"
+                                                                             : "",
+                                                                agreement->explanation);
 }
 
 void pash_net_agree(struct pash_net *net)
@@ -208,9 +261,11 @@ void pash_net_agree(struct pash_net *net)
     struct agreement agreement = {net,
                                   .start = {net->pe, net->npes, .local_rank = net->local_rank}};
     struct pash_fabric_start *start = &agreement.start;
+    const struct pash_back_end first = {net->ops, net->fabric};
 
     read_terms(net, start);
-    net->ops->prepare(net->fabric, start);
+    if (first.ops->prepare)
+        first.ops->prepare(first.fabric, start);
     start_on(&agreement, 0);
     if (start->unused_card[0])
         note_cause(&agreement, start->by_request ? CARD_DECLINED : CARD_UNUSABLE,
@@ -221,6 +276,9 @@ void pash_net_agree(struct pash_net *net)
            !agree_on_network(&agreement));
     /* If every PE agrees with the first, all agree. */
     (void)pash_net_address_check(net, 0);
-    explain(&agreement);
+    const bool took_spare = all_are_spare(net, false) && agree_on_spare(&agreement);
+    if (first.ops->unprepare)
+        first.ops->unprepare(first.fabric);
+    explain(&agreement, took_spare);
     net->ops->agreed(net->fabric, start, &net->directory);
 }

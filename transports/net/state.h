@@ -194,7 +194,8 @@ struct pash_net {
     struct pash_fabric *fabric;
     struct pash_net_counters counters;
     const struct pash_fabric_ops *ops;
-    size_t transmitting; /* sends and RMA whose event is still to come */
+    struct pash_back_end spare; /* to try before settling for TCP; its `ops` may be NULL */
+    size_t transmitting;        /* sends and RMA whose event is still to come */
     struct pash_peer_directory directory;
     int pe, npes, local_rank;
     bool connected;

@@ -5,7 +5,7 @@
 #include "transports/operation.h"
 
 /* Changes with anything in this file; it also tells byte orders apart. */
-#define PASH_WIRE_VERSION UINT32_C(0x50534803)
+#define PASH_WIRE_VERSION UINT32_C(0x50534804)
 
 /* A PE may have this many batches unacknowledged at one peer. */
 enum { PASH_WIRE_CREDITS = 16 };

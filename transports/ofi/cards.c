@@ -1,16 +1,12 @@
 #include "transports/ofi/cards.h"
 
+#include "transports/host/cards.h"
 #include "transports/ofi/library.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
-
-#define CARDS "/sys/class/infiniband/"
 
 /* struct ibv_device_attr, whose layout is frozen, so that building needs no libibverbs. The tests'
  * shim fills it through the real header. */
@@ -54,13 +50,13 @@ bool pash_ofi_cards_limits(struct pash_ofi_card_limits *limits)
 {
     struct verbs verbs;
     struct attributes card;
-    char name[PASH_OFI_CARD_NAME];
+    char name[PASH_CARD_NAME];
     bool found = false;
 
     *limits = (struct pash_ofi_card_limits){INT_MAX, INT_MAX, INT_MAX};
     /* A libfabric whose providers are plug-ins does not link libibverbs itself. */
     if (!find_verbs(pash_ofi_library.handle, &verbs) &&
-        !(pash_ofi_cards_any(name) &&
+        !(pash_cards_any(name) &&
           find_verbs(dlopen("libibverbs.so.1", RTLD_NOW | RTLD_LOCAL), &verbs)))
         return false;
     void **devices = verbs.get_device_list(NULL);
@@ -79,47 +75,11 @@ bool pash_ofi_cards_limits(struct pash_ofi_card_limits *limits)
     return found;
 }
 
-static bool has_active_port(const char *card)
-{
-    char pattern[PATH_MAX];
-    glob_t ports;
-    bool active = false;
-
-    (void)snprintf(pattern, sizeof pattern, CARDS "%s/ports/*/state", card);
-    if (glob(pattern, 0, NULL, &ports) != 0)
-        return false;
-    for (size_t i = 0; i < ports.gl_pathc && !active; i++) {
-        char state[32];
-        FILE *file = fopen(ports.gl_pathv[i], "re");
-        if (!file)
-            continue;
-        active = fgets(state, sizeof state, file) && strstr(state, "ACTIVE");
-        (void)fclose(file);
-    }
-    globfree(&ports);
-    return active;
-}
-
-bool pash_ofi_cards_any(char name[PASH_OFI_CARD_NAME])
-{
-    glob_t cards;
-
-    if (glob(CARDS "*", 0, NULL, &cards) != 0)
-        return false;
-    /* An unplugged spare is not the card that the user has in mind. */
-    size_t chosen = cards.gl_pathc - 1;
-    while (chosen > 0 && !has_active_port(cards.gl_pathv[chosen] + strlen(CARDS)))
-        chosen--;
-    (void)snprintf(name, PASH_OFI_CARD_NAME, "%s", cards.gl_pathv[chosen] + strlen(CARDS));
-    globfree(&cards);
-    return true;
-}
-
 const char *pash_ofi_card_diagnose(const char *card)
 {
     struct pash_ofi_card_limits limits;
 
-    if (!has_active_port(card))
+    if (!pash_card_has_active_port(card))
         return "it has no active port; check the cable, the interface and the subnet manager";
     if (access("/dev/infiniband/rdma_cm", R_OK | W_OK) != 0)
         return "/dev/infiniband/rdma_cm cannot be opened; load the module rdma_ucm, and give a "

@@ -16,10 +16,7 @@ struct pash_ofi_card_limits {
 /* False if the libibverbs that libfabric uses finds no card. libfabric has been loaded. */
 bool pash_ofi_cards_limits(struct pash_ofi_card_limits *limits);
 
-/* Names a card that the kernel knows, if there is one. */
-enum { PASH_OFI_CARD_NAME = 256 };
-bool pash_ofi_cards_any(char name[PASH_OFI_CARD_NAME]);
-/* The likely reason for which libfabric does not offer that card, with the remedy. */
+/* The likely reason for which libfabric does not offer a card, with the remedy. */
 const char *pash_ofi_card_diagnose(const char *card);
 
 #endif

@@ -1,5 +1,7 @@
 #include "transports/ofi/choice.h"
 
+#include "transports/host/cards.h"
+#include "transports/host/limits.h"
 #include "transports/ofi/domains.h"
 #include "transports/ofi/endpoint.h"
 #include "transports/ofi/providers.h"
@@ -12,10 +14,10 @@
 struct pash_fabric_terms pash_ofi_terms(struct pash_fabric *fabric)
 {
     struct pash_ofi_card_limits limits;
-    fabric->lockable = pash_ofi_lockable();
+    fabric->lockable = pash_lockable();
     return (struct pash_fabric_terms){fabric->lockable, pash_ofi_cards_limits(&limits),
                                       pash_settings.ofi_provider != NULL,
-                                      pash_ofi_congestion_can_cap()};
+                                      pash_congestion_can_cap()};
 }
 
 void pash_ofi_prepare(struct pash_fabric *fabric, const struct pash_fabric_start *start)
@@ -30,6 +32,11 @@ void pash_ofi_prepare(struct pash_fabric *fabric, const struct pash_fabric_start
     ofi->sizes = pash_ofi_sizes_for(&facts);
     if (start->job.has_card)
         pash_ofi_sizes_export(&ofi->sizes);
+}
+
+void pash_ofi_unprepare(struct pash_fabric *fabric)
+{
+    pash_ofi_sizes_unexport(&((struct pash_ofi *)fabric)->sizes);
 }
 
 /* Whether the current provider is present and started. */
@@ -116,13 +123,13 @@ const char *pash_ofi_open(struct pash_fabric *fabric, struct pash_fabric_start *
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     const bool is_first_try = start->provider == 0;
-    char card[PASH_OFI_CARD_NAME];
+    char card[PASH_CARD_NAME];
 
     while (start->provider < pash_ofi_provider_ranks() && !try_provider(ofi, start))
         start->provider++;
     if (start->provider >= pash_ofi_provider_ranks())
         return explain_no_provider(ofi, start, is_first_try);
-    if (fabric->uses_sockets && pash_ofi_cards_any(card))
+    if (fabric->uses_sockets && pash_cards_any(card))
         explain_unused_card(start, card);
     return NULL;
 }
@@ -150,20 +157,19 @@ void pash_ofi_agreed(struct pash_fabric *fabric, const struct pash_fabric_start 
                      const struct pash_peer_directory *directory)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
-    pash_ofi_sizes_unexport(&ofi->sizes);
     if (fabric->uses_sockets) {
         /* Some of the sockets provider's connections cannot be told from the program's. */
         const bool is_capped = ofi->congestion.capping && start->job.caps_pauses &&
                                !pash_ofi_provider_has_layer(fabric->provider, "sockets");
-        fabric->pause_unconnected = pash_ofi_congestion_longest_pause(false);
-        fabric->pause_connected = pash_ofi_congestion_longest_pause(is_capped);
+        fabric->pause_unconnected = pash_congestion_longest_pause(false);
+        fabric->pause_connected = pash_congestion_longest_pause(is_capped);
     }
     warn_of_loopback(ofi, directory, start->pe, start->npes);
     if (fabric->pins && ofi->sizes.is_reduced && start->pe == start->most_limited)
         pash_note("ulimit -l is %zu KiB, so buffers are small and most bulk data is copied through "
                   "messages; with ulimit -l unlimited on every host, the card moves it without "
                   "the target's CPU",
-                  pash_ofi_lockable() / PASH_KIB);
+                  pash_lockable() / PASH_KIB);
     if (fabric->native_atomics && start->pe == 0 &&
         pash_ofi_provider_has_layer(fabric->provider, "verbs"))
         pash_note("SHMEM_OFI_ATOMICS=native gains nothing on %s, whose atomics are messages too; "

@@ -1,17 +1,16 @@
 #include "transports/ofi/endpoint.h"
 
+#include "transports/host/limits.h"
+#include "transports/host/loader.h"
 #include "transports/ofi/providers.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/settings.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <rdma/fi_cm.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 
 /* libfabric 2 deprecates wait sets, which we use only with a provider of libfabric 1. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -39,9 +38,9 @@ const char *pash_ofi_describe_failure(struct pash_fabric *fabric, const char *ac
     if (error == FI_EMFILE || error == ENFILE)
         pash_fatal_errno(action, error);
     pash_fabric_require_descriptors(PASH_OFI_STEP_DESCRIPTORS, action);
-    if ((error == FI_ENOMEM || error == EPERM) && pash_ofi_lockable() != SIZE_MAX)
+    if ((error == FI_ENOMEM || error == EPERM) && pash_lockable() != SIZE_MAX)
         (void)snprintf(remedy, sizeof remedy, "raise ulimit -l, which is %zu KiB",
-                       pash_ofi_lockable() / PASH_KIB);
+                       pash_lockable() / PASH_KIB);
     else if (error == FI_ENOMEM)
         (void)snprintf(remedy, sizeof remedy, "free some memory, or raise ulimit -l or ulimit -v");
     (void)snprintf(ofi->message, sizeof ofi->message, "cannot %s with provider %s on %s: %s; %s",
@@ -63,18 +62,6 @@ void pash_ofi_require(struct pash_ofi *ofi, ssize_t result, const char *action)
         if (result < 0)                                                      \
             return pash_ofi_describe_failure(&ofi->fabric, action, -result); \
     } while (0)
-
-/* Each peer in use takes a socket, and two while both sides connect at once. */
-static void make_room_for_sockets(int npes)
-{
-    const rlim_t wanted = 2 * (rlim_t)npes + 512;
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted)
-        return;
-    limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
-    (void)setrlimit(RLIMIT_NOFILE, &limit); /* running out is reported if it happens */
-}
 
 /* These have a descriptor, but only a thread of their own would make it readable. */
 static bool descriptor_never_wakes(const struct pash_ofi *ofi)
@@ -178,7 +165,7 @@ static void read_abilities(struct pash_ofi *ofi, const struct fi_info *info, int
         .inject_size = info->tx_attr->inject_size,
         .largest_transfer = info->ep_attr->max_msg_size,
         .key_size = sizeof(struct pash_ofi_key),
-        .lockable = pash_ofi_lockable(),
+        .lockable = pash_lockable(),
         .pin_room = ofi->sizes.pin_room,
         .receive_slots = pash_min(info->rx_attr->size, MOST_SLOTS),
         .transmit_slots = pash_min(info->tx_attr->size, MOST_SLOTS),
@@ -216,9 +203,6 @@ static const char *open_objects(struct pash_ofi *ofi, int npes)
 
 const char *pash_ofi_open_endpoint(struct pash_ofi *ofi, const struct fi_info *info, int npes)
 {
-    sigset_t blocked;
-    sigset_t before;
-
     ofi->info = pash_ofi_library.dupinfo(info);
     if (!ofi->info)
         pash_fatal_errno("describe the network to libfabric", ENOMEM);
@@ -230,22 +214,19 @@ const char *pash_ofi_open_endpoint(struct pash_ofi *ofi, const struct fi_info *i
     /* Only RMA needs delivery completion, and asks for it; batches have acknowledgements. */
     ofi->info->tx_attr->op_flags = 0;
     if (ofi->fabric.uses_sockets)
-        make_room_for_sockets(npes);
+        pash_make_room_for_sockets(npes);
 
-    /* Threads that the provider starts must not take the user's signals. */
-    (void)sigfillset(&blocked);
-    (void)sigdelset(&blocked, SIGSEGV);
-    (void)sigdelset(&blocked, SIGBUS);
-    (void)pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    const sigset_t before = pash_signal_mask_fill();
     const char *failure = open_objects(ofi, npes);
-    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pash_signal_mask_restore(&before);
     if (failure)
         return failure;
 
     if (ofi->fabric.uses_sockets) {
         struct name own = {0};
         (void)pash_ofi_name(&ofi->fabric, &own, sizeof own);
-        pash_ofi_congestion_open(&ofi->congestion, own.endpoint);
+        const struct pash_tcp_ports listener = pash_tcp_port_named(own.endpoint);
+        pash_congestion_open(&ofi->congestion, &listener);
     }
     pash_debug("libfabric %u.%u, provider %s on %s, mr_mode %#x, %s atomics, %s writes, %s wait "
                "descriptor",
@@ -282,7 +263,7 @@ void pash_ofi_close(struct pash_fabric *fabric)
     pash_ofi_close_object(ofi->wait_set, "the wait set");
     pash_ofi_close_object(ofi->domain, "the domain");
     pash_ofi_close_object(ofi->top, "the fabric");
-    pash_ofi_congestion_close(&ofi->congestion);
+    pash_congestion_close(&ofi->congestion);
     pash_ofi_library.freeinfo(ofi->info);
     *ofi = (struct pash_ofi){.fabric = {.provider = "closed", .domain = "closed"},
                              .sizes = ofi->sizes};
@@ -333,6 +314,7 @@ uint64_t pash_ofi_connect(struct pash_fabric *fabric, const struct pash_fabric_c
                    "a network that all hosts share",
                    fabric->provider, fabric->domain, contact->pe,
                    pash_ofi_library.strerror(inserted < 0 ? -inserted : FI_EADDRNOTAVAIL));
-    pash_ofi_congestion_add_peer(&ofi->congestion, name);
+    const struct pash_tcp_ports listener = pash_tcp_port_named(name);
+    pash_congestion_add(&ofi->congestion, &listener);
     return address;
 }

@@ -2,8 +2,8 @@
 #ifndef PASH_TRANSPORTS_OFI_ENDPOINT_H
 #define PASH_TRANSPORTS_OFI_ENDPOINT_H
 
+#include "transports/host/congestion.h"
 #include "transports/net/fabric.h"
-#include "transports/ofi/congestion.h"
 #include "transports/ofi/library.h"
 #include "transports/ofi/sizing.h"
 
@@ -22,7 +22,7 @@ struct pash_ofi {
     int descriptor, mr_mode;
     uint64_t last_key;
     struct pash_ofi_sizes sizes;
-    struct pash_ofi_congestion congestion;
+    struct pash_congestion congestion;
     char message[2048]; /* the last that was returned */
 };
 

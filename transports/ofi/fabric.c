@@ -2,6 +2,7 @@
 
 #include "transports/ofi/choice.h"
 #include "transports/ofi/endpoint.h"
+#include "transports/ofi/providers.h"
 #include "util/error.h"
 #include "util/leak_checker.h"
 
@@ -215,7 +216,7 @@ static size_t pash_ofi_poll(struct pash_fabric *fabric, struct pash_fabric_event
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     struct fi_cq_msg_entry entries[PASH_FABRIC_EVENTS_AT_ONCE];
 
-    pash_ofi_congestion_review(&ofi->congestion, fabric->connections);
+    pash_congestion_review(&ofi->congestion, fabric->connections);
     pash_leaks_ignore(); /* the net provider leaks as it accepts connections, in here */
     ssize_t count = fi_cq_read(ofi->queue, entries, PASH_FABRIC_EVENTS_AT_ONCE);
     pash_leaks_heed();
@@ -273,9 +274,17 @@ static const char *describe_error(int error)
     return pash_ofi_library.strerror(error);
 }
 
+static struct pash_ofi instance;
+struct pash_fabric *const pash_ofi_fabric = &instance.fabric;
+
 const struct pash_fabric_ops pash_ofi_ops = {
+    .setting = "ofi",
+    .title = "libfabric",
+    .load = pash_ofi_library_load,
+    .list = pash_ofi_providers_list,
     .terms = pash_ofi_terms,
     .prepare = pash_ofi_prepare,
+    .unprepare = pash_ofi_unprepare,
     .open = pash_ofi_open,
     .name = pash_ofi_name,
     .check = pash_ofi_check,

@@ -6,5 +6,7 @@
 #include "transports/net/fabric.h"
 
 extern const struct pash_fabric_ops pash_ofi_ops;
+/* The process's one instance. */
+extern struct pash_fabric *const pash_ofi_fabric;
 
 #endif

@@ -1,11 +1,10 @@
 #include "transports/ofi/library.h"
 
 #include "config.h"
+#include "transports/host/loader.h"
 #include "util/settings.h"
 
 #include <dlfcn.h>
-#include <signal.h>
-#include <stdlib.h>
 
 #define SONAME "libfabric.so.1"
 #define CONFIGURED PASH_FABRIC_LIBDIR "/" SONAME
@@ -15,38 +14,16 @@
 
 struct pash_ofi_library pash_ofi_library;
 
-static void *open_library(void)
-{
-    if (pash_settings.ofi_library)
-        return dlopen(pash_settings.ofi_library, RTLD_NOW | RTLD_LOCAL);
-    /* prterun adds its own directory to the search path of remote hosts only, so they might get
-     * another libfabric than the first host. oshrun undoes that itself. */
-    const bool distrusts_path = getenv("PRTE_LAUNCHED") && !getenv("PASHMINA_SUPERVISOR");
-    void *library = dlopen(distrusts_path ? CONFIGURED : SONAME, RTLD_NOW | RTLD_LOCAL);
-    return library ? library : dlopen(distrusts_path ? SONAME : CONFIGURED, RTLD_NOW | RTLD_LOCAL);
-}
-
 /* The PSM libraries that libfabric links install crash handlers as they load, which exit with 1 and
- * leave files behind. Ask them not to, and undo what any other library does. */
+ * leave files behind. */
 static void *open_keeping_handlers(void)
 {
-    static const char *const variables[] = {"IPATH_NO_BACKTRACE", "HFI_NO_BACKTRACE"};
-    static const int signals[] = {SIGINT, SIGTERM, SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-    struct sigaction actions[PASH_COUNT(signals)];
-    bool saved[PASH_COUNT(signals)];
-    bool added[PASH_COUNT(variables)];
+    struct pash_lent_variable variables[] = {{.name = "IPATH_NO_BACKTRACE", .value = "1"},
+                                             {.name = "HFI_NO_BACKTRACE", .value = "1"}};
 
-    for (size_t i = 0; i < PASH_COUNT(variables); i++)
-        added[i] = !getenv(variables[i]) && setenv(variables[i], "1", 0) == 0;
-    for (size_t i = 0; i < PASH_COUNT(signals); i++)
-        saved[i] = sigaction(signals[i], NULL, &actions[i]) == 0;
-    void *library = open_library();
-    for (size_t i = 0; i < PASH_COUNT(signals); i++)
-        if (saved[i])
-            (void)sigaction(signals[i], &actions[i], NULL);
-    for (size_t i = 0; i < PASH_COUNT(variables); i++)
-        if (added[i])
-            (void)unsetenv(variables[i]);
+    pash_variables_lend(variables, PASH_COUNT(variables));
+    void *library = pash_load_keeping_handlers(pash_settings.ofi_library, SONAME, CONFIGURED);
+    pash_variables_take_back(variables, PASH_COUNT(variables));
     return library;
 }
 
@@ -61,7 +38,7 @@ const char *pash_ofi_library_load(void)
     if (!library) {
         (void)snprintf(problem, sizeof problem,
                        "cannot load libfabric: %s; install the package libfabric1, or set "
-                       "SHMEM_OFI_LIBRARY to the path of " SONAME,
+                       "SHMEM_OFI_LIBRARY to the path of " SONAME ", or try SHMEM_TRANSPORT=ucx",
                        dlerror());
         return problem;
     }

@@ -1,13 +1,11 @@
 #include "transports/ofi/sizing.h"
 
+#include "transports/host/limits.h"
 #include "util/error.h"
 #include "util/settings.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 /* rxm pins its buffers in blocks of this many, one block for sends and at least one for receives,
  * and each has a header. */
@@ -18,19 +16,6 @@ enum { SHARED_RECEIVES = POOL_BLOCK / 2, USUAL_QUEUE = 128, SHORT_QUEUE = 16 };
 enum { COMPLETION_BYTES = 64, REQUEST_BYTES = 512 };
 /* The sends that do not bypass libfabric's count never need more, so only small jobs fill it. */
 enum { MOST_COMPLETIONS = 1 << 16, FEWEST_COMPLETIONS = 2048 };
-#define LEAST_BATCH_MEMORY (32 * PASH_KIB)
-
-size_t pash_ofi_lockable(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
-        return SIZE_MAX;
-    /* CAP_IPC_LOCK lifts the limit, but not within a user namespace, so ask the kernel. */
-    const size_t beyond = limit.rlim_cur + (size_t)getpagesize();
-    void *trial = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
-    return trial != MAP_FAILED && munmap(trial, beyond) == 0 ? SIZE_MAX : limit.rlim_cur;
-}
 
 /* As libfabric reads it. */
 static size_t number_in(const char *variable)
@@ -87,8 +72,7 @@ struct pash_ofi_sizes pash_ofi_sizes_for(const struct pash_ofi_sizing_facts *fac
         buffer /= 2;
     struct pash_ofi_sizes sizes = {
         .batch_memory =
-            given_or(facts->batch_memory, pash_min(pash_settings.ofi_batch_memory.value,
-                                                   pash_max(eighth, LEAST_BATCH_MEMORY))),
+            given_or(facts->batch_memory, pash_pinned_message_memory(facts->least_lockable)),
         .is_reduced = buffer < LARGEST_BUFFER,
         .rxm_buffer = given_or(facts->rxm_buffer, buffer),
         .pin_room = facts->lockable == SIZE_MAX ? SIZE_MAX : facts->lockable / 8 * 7,

@@ -33,9 +33,6 @@ struct pash_ofi_sizes {
     size_t exported_count;
 };
 
-/* The bytes that this process may lock or pin, or SIZE_MAX. */
-size_t pash_ofi_lockable(void);
-
 /* Fills in what the user's variables say. */
 void pash_ofi_sizing_read_settings(struct pash_ofi_sizing_facts *facts);
 struct pash_ofi_sizes pash_ofi_sizes_for(const struct pash_ofi_sizing_facts *facts);

@@ -64,8 +64,7 @@ void pash_introduction_publish(struct pash_introduction *introduction)
     (void)snprintf(introduction->contact.host_name, sizeof introduction->contact.host_name, "%s",
                    pash_host_name());
     pash_pmi_put(INTRODUCTION_KEY, introduction,
-                 offsetof(struct pash_introduction, contact.address) +
-                     introduction->contact.address_size);
+                 offsetof(struct pash_introduction, terms) + introduction->contact.address_size);
 }
 
 void pash_introduction_read(int pe, struct pash_introduction *introduction)
@@ -77,15 +76,16 @@ void pash_introduction_read(int pe, struct pash_introduction *introduction)
                    "the same library and the same " AGREED_SETTINGS,
                    pe);
     if (introduction->leader < 0 || introduction->leader > pe ||
-        introduction->contact.address_size > sizeof introduction->contact.address)
+        introduction->contact.address_size > sizeof introduction->terms)
         pash_fatal("the launcher delivered a damaged start-up record for PE %d", pe);
 }
 
+/* Addresses are packed, so most of their room is never touched. */
 static size_t directory_size(void)
 {
     return sizeof(struct pash_directory) +
-           (size_t)pash_job.npes *
-               (sizeof(struct pash_peer) + sizeof(struct pash_contact) + sizeof(int));
+           (size_t)pash_job.npes * (sizeof(struct pash_peer) + sizeof(struct pash_contact) +
+                                    sizeof(int) + PASH_TRANSPORT_ADDRESS_MAX);
 }
 
 static struct pash_contact *contacts_in(const struct pash_directory *directory)
@@ -96,6 +96,11 @@ static struct pash_contact *contacts_in(const struct pash_directory *directory)
 static int *leaders_in(const struct pash_directory *directory)
 {
     return (void *)(contacts_in(directory) + pash_job.npes);
+}
+
+static char *addresses_in(const struct pash_directory *directory)
+{
+    return (char *)(leaders_in(directory) + pash_job.npes);
 }
 
 static int by_id(const void *a, const void *b)
@@ -152,6 +157,9 @@ static void read_introductions(struct pash_directory *directory)
             directory->most_limited = pe;
         directory->heap_limit = pash_min(directory->heap_limit, introduction.heap_limit);
         directory->one_image &= introduction.image == directory->peers[0].image;
+        introduction.contact.address_at = (size_t)pe * sizeof introduction.terms;
+        memcpy(addresses_in(directory) + introduction.contact.address_at, introduction.terms,
+               introduction.contact.address_size);
         contacts_in(directory)[pe] = introduction.contact;
         leaders_in(directory)[host] = introduction.leader;
         hosts[host].id = introduction.machine;
@@ -213,10 +221,13 @@ void pash_directory_exchange(const void *address, size_t size)
             pash_futex_wait(&shared->exchanges, before, PASH_SECOND);
         return;
     }
+    size_t used = 0;
     for (int pe = 0; pe < pash_job.npes; pe++) {
         struct pash_contact *contact = &contacts_in(shared)[pe];
-        contact->address_size =
-            (uint32_t)pash_pmi_get(pe, key, contact->address, sizeof contact->address);
+        contact->address_at = used;
+        contact->address_size = (uint32_t)pash_pmi_get(pe, key, addresses_in(shared) + used,
+                                                       PASH_TRANSPORT_ADDRESS_MAX);
+        used += pash_min(contact->address_size, PASH_TRANSPORT_ADDRESS_MAX);
     }
     shared->exchanges++;
     pash_futex_wake(&shared->exchanges);
@@ -225,6 +236,12 @@ void pash_directory_exchange(const void *address, size_t size)
 const struct pash_contact *pash_contact_of(int pe)
 {
     return &contacts[pe];
+}
+
+const void *pash_address_of(int pe, size_t *size)
+{
+    *size = contacts[pe].address_size;
+    return addresses_in(shared) + contacts[pe].address_at;
 }
 
 const char *pash_host_name_of(int pe)

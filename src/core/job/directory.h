@@ -14,7 +14,7 @@ struct pash_contact {
     bool shares_static;
     char host_name[65];
     uint32_t address_size;
-    unsigned char address[PASH_TRANSPORT_ADDRESS_MAX];
+    size_t address_at; /* among the directory's addresses */
 };
 
 struct pash_introduction {
@@ -28,6 +28,7 @@ struct pash_introduction {
     int local_rank;
     cpu_set_t cores;
     struct pash_contact contact;
+    unsigned char terms[PASH_TRANSPORT_TERMS_MAX]; /* its first address */
 };
 
 struct pash_directory {
@@ -39,7 +40,7 @@ struct pash_directory {
     struct pash_seating seating;
     bool any_crowded;
     bool one_image;
-    struct pash_peer peers[]; /* then the contacts, then the hosts' leaders */
+    struct pash_peer peers[]; /* then the contacts, the hosts' leaders and the addresses */
 };
 
 /* Fills in what the introduction says of the process and its machine, and publishes it. */
@@ -56,6 +57,7 @@ const struct pash_directory *pash_directory_open(int descriptor);
 void pash_directory_exchange(const void *address, size_t size);
 
 const struct pash_contact *pash_contact_of(int pe);
+const void *pash_address_of(int pe, size_t *size);
 const char *pash_host_name_of(int pe);
 
 #endif

@@ -3,11 +3,10 @@
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/helper_thread.h"
+#include "util/thread.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 struct threads {
@@ -43,16 +42,9 @@ static bool includes(const struct threads *threads, pid_t id)
     return false;
 }
 
-/* The main thread stays listed, as a zombie, until the process ends. */
-static bool main_has_ended(void)
+bool pash_thread_came_at_start(pid_t id)
 {
-    char line[256] = "";
-    FILE *stat = fopen("/proc/self/stat", "re");
-    if (!stat)
-        return false;
-    const char *name_end = fgets(line, sizeof line, stat) ? strrchr(line, ')') : NULL;
-    (void)fclose(stat);
-    return name_end && strncmp(name_end, ") Z", 3) == 0;
+    return includes(&later, id) && !includes(&earlier, id);
 }
 
 /* Whether all threads but the caller and `ended` are helpers. */
@@ -62,8 +54,7 @@ static bool others_are_helpers(pid_t ended)
     bool only_helpers = now.count > 0;
     for (size_t i = 0; i < now.count; i++) {
         const pid_t id = now.ids[i];
-        only_helpers &=
-            id == ended || id == gettid() || (includes(&later, id) && !includes(&earlier, id));
+        only_helpers &= id == ended || id == gettid() || pash_thread_came_at_start(id);
     }
     free(now.ids);
     return only_helpers;
@@ -71,13 +62,13 @@ static bool others_are_helpers(pid_t ended)
 
 bool pash_is_last_thread(void)
 {
-    return others_are_helpers(main_has_ended() ? process : 0);
+    return others_are_helpers(pash_main_thread_has_ended() ? process : 0);
 }
 
 static void *exit_after_the_last(void *unused)
 {
     (void)unused;
-    while (!main_has_ended() || !others_are_helpers(process))
+    while (!pash_main_thread_has_ended() || !others_are_helpers(process))
         pash_sleep(100 * PASH_MILLISECOND);
     exit(EXIT_SUCCESS);
 }

@@ -2,6 +2,7 @@
  * tell there, it takes for a thread that is running. */
 #include "diag/stall/stuck.h"
 
+#include "core/progress/last_thread.h"
 #include "diag/callers.h"
 #include "util/hash.h"
 #include "util/helper_thread.h"
@@ -47,8 +48,11 @@ static bool read_fact(unsigned long id, const char *name, char *text, size_t siz
 static bool is_helper(unsigned long id)
 {
     char name[32];
-    return id != (unsigned long)getpid() && read_fact(id, "comm", name, sizeof name) &&
-           strncmp(name, PASH_HELPER_PREFIX, strlen(PASH_HELPER_PREFIX)) == 0;
+    if (id == (unsigned long)getpid() || !read_fact(id, "comm", name, sizeof name))
+        return false;
+    /* UCX's thread names itself. */
+    return strncmp(name, PASH_HELPER_PREFIX, strlen(PASH_HELPER_PREFIX)) == 0 ||
+           (strcmp(name, "async\n") == 0 && pash_thread_came_at_start((pid_t)id));
 }
 
 /* In a mutex, condition, barrier or join, with no timeout. */

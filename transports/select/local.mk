@@ -1,0 +1,1 @@
+libtransports_la_SOURCES += transports/select/network.c
