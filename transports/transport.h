@@ -34,6 +34,20 @@ struct pash_window {
     const struct pash_device *device; /* NULL for host memory */
 };
 
+struct pash_seat {
+    int host;
+    unsigned local_rank : 24;
+    unsigned shared_segments : 8; /* a bit for each fixed segment that all its neighbours map */
+};
+
+/* Who is on which host. It is the same on every PE, and lasts as long as the transport. */
+struct pash_layout {
+    int hosts;
+    const struct pash_seat *seats; /* by PE; NULL if no PE has a neighbour */
+    const int *members;            /* by host, and then by local rank */
+    const int *host_starts;        /* in `members`, with one more for the end */
+};
+
 struct pash_peer_directory {
     uint64_t job_token; /* random; the same on every PE of this job */
     /* What that PE last published: its terms, or what it gave to `exchange`. */
@@ -45,6 +59,12 @@ struct pash_peer_directory {
     /* Only within `connect`, and by all PEs alike: publishes up to PASH_TRANSPORT_ADDRESS_MAX
      * bytes, and returns once every PE's are here. */
     void (*exchange)(const void *address, size_t size);
+
+    struct pash_layout layout;
+    /* Where one of the shared segments of a PE of this host is mapped, or NULL. It is as long as
+     * this PE's own. */
+    char *(*view_of)(int pe, uint64_t segment);
+    unsigned pes_per_core; /* on this machine, rounded up */
 };
 
 /* A context's own state: what it has in flight and which fences it has issued. */

@@ -27,6 +27,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    HEAP_BIT = 1 << PASH_SEGMENT_HEAP,
+    STATIC_BITS = ((1 << PASH_STATIC_SEGMENTS) - 1) << PASH_SEGMENT_STATIC,
+};
+
 struct start_up {
     struct pash_static_layout statics;
     const struct pash_directory *directory;
@@ -162,19 +167,28 @@ static int exchange_introductions_and_files(struct pash_introduction *introducti
     return error;
 }
 
+static char *view_of(int pe, uint64_t segment)
+{
+    return pash_segments[segment].views ? pash_segments[segment].views[pe] : NULL;
+}
+
 void pash_start(uintptr_t world_team)
 {
     static struct pash_peer_directory peers = {.address_of = pash_address_of,
                                                .host_of = pash_host_name_of,
                                                .peer_lost = pash_liveness_lost,
-                                               .exchange = pash_directory_exchange};
+                                               .exchange = pash_directory_exchange,
+                                               .view_of = view_of};
     /* Before the launcher's client starts a thread. */
     struct start_up start_up = {.statics = pash_static_data_start()};
     struct pash_introduction introduction = {
         .image = start_up.statics.image,
         .constants = start_up.statics.constants,
         .contact = {.heap_offset = pash_round_up(start_up.statics.end, PASH_HUGE_PAGE),
-                    .shares_static = start_up.statics.shared}};
+                    .shares_static = start_up.statics.shared,
+                    .shared_with_all = HEAP_BIT,
+                    .shared_among_equals =
+                        start_up.statics.shared ? HEAP_BIT | STATIC_BITS : HEAP_BIT}};
 
     meet_launcher();
     choose_transport();
@@ -192,6 +206,8 @@ void pash_start(uintptr_t world_team)
 
     if (pash_job.transport) {
         peers.job_token = start_up.directory->job_token;
+        peers.layout = pash_directory_layout();
+        peers.pes_per_core = pash_job.pes_per_core;
         pash_job.transport->connect(&peers);
         pash_progress_start();
     }

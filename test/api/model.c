@@ -9,7 +9,12 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-enum { MOST_PES = 9, MOST_THREADS = 4, LANE = 1 << 18, HOT = 256, ROUNDS = 4, MOST_PENDING = 512 };
+#ifdef CROWD /* memory grows with the square of the PEs */
+enum { MOST_PES = 64, MOST_THREADS = 1, LANE = 40 << 10 };
+#else
+enum { MOST_PES = 9, MOST_THREADS = 4, LANE = 1 << 18 };
+#endif
+enum { HOT = 256, ROUNDS = 4, MOST_PENDING = 512 };
 
 /* Hazards are tracked for groups of this many bytes. */
 enum { GRAIN = 8 };

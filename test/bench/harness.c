@@ -58,13 +58,14 @@ double bench_memory_kib(const char *field)
 
 static double largest_of_all_pes(double mine)
 {
-    for (int pe = 0; pe < bench_pes; pe++)
-        shmem_double_p(&figures[bench_me], mine, pe);
+    shmem_double_p(&figures[bench_me], mine, 0);
     shmem_barrier_all();
-    double largest = mine;
-    for (int pe = 0; pe < bench_pes; pe++)
-        if (figures[pe] > largest)
-            largest = figures[pe];
+    for (int pe = 0; bench_me == 0 && pe < bench_pes; pe++)
+        if (figures[pe] > figures[0])
+            figures[0] = figures[pe];
+    shmem_barrier_all();
+    double largest = 0;
+    shmem_getmem(&largest, figures, sizeof largest, 0);
     shmem_barrier_all();
     return largest;
 }
@@ -130,7 +131,8 @@ int main(int argc, char **argv)
     int level = SHMEM_THREAD_SINGLE;
     if (!&bench_uses_threads)
         shmem_init();
-    else if (shmem_init_thread(SHMEM_THREAD_MULTIPLE, &level) != 0 || level != SHMEM_THREAD_MULTIPLE)
+    else if (shmem_init_thread(SHMEM_THREAD_MULTIPLE, &level) != 0 ||
+             level != SHMEM_THREAD_MULTIPLE)
         bench_fail(argv[0], "needs SHMEM_THREAD_MULTIPLE");
     bench_me = shmem_my_pe();
     bench_pes = shmem_n_pes();

@@ -24,7 +24,7 @@ $3 == "failed" {
         sorted[$1, $2, at] = sorted[$1, $2, at - 1]
     sorted[$1, $2, at] = $3 + 0
     median = (sorted[$1, $2, int((n + 1) / 2)] + sorted[$1, $2, int(n / 2) + 1]) / 2
-    figure[$1, $2] = $2 ~ /^two-hosts/ ? median : sorted[$1, $2, 1]
+    figure[$1, $2] = $2 ~ /^(two-hosts|[0-9]+x)/ ? median : sorted[$1, $2, 1]
     worst[$1, $2] = sorted[$1, $2, n]
 }
 
@@ -90,7 +90,7 @@ function wording_of_target(row) {
         return limit_of(row)
     if (target[row] ~ /^<=/)
         return "at most " limit_of(row)
-    return "under " limit_of(row) " " unit_of(row)
+    return (target[row] ~ /^>/ ? "over " : "under ") limit_of(row) " " unit_of(row)
 }
 
 # Returns the verdict, and leaves the comparison in the variable ratio.
@@ -99,6 +99,8 @@ function judge(row,    what, ours, theirs, met, bare) {
     what = measurement[row]
     if (!known("pashmina", what))
         return ran("pashmina", what) ? "failed" : "not run"
+    if (against[row] == "-" && target[row] ~ /^>/)
+        return sorted["pashmina", what, 1] > limit_of(row) ? "met" : "missed"
     if (against[row] == "-")
         return worst["pashmina", what] < limit_of(row) ? "met" : "missed"
     ours = figure["pashmina", what]

@@ -18,6 +18,8 @@ function is_twin(reference) {
 function rivals(row,    names) {
     if (against[row] == "-" || is_twin(against[row]))
         return ""
+    if (against[row] == "earlier")
+        return "earlier"
     names = "earlier ompi4 ompi5"
     if (measurement[row] ~ /^one-host\/standard\//)
         names = names " bare"

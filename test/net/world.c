@@ -16,6 +16,7 @@ enum { MOST_STEPS = 1000000 };
 struct world world;
 
 static uint64_t steps, began;
+static struct pash_layout layout;
 static pthread_barrier_t exchanging;
 /* The directory's callbacks do not say who calls. */
 static _Thread_local struct world_pe *current;
@@ -68,11 +69,32 @@ void world_create(int npes, uint64_t seed)
         world.fabrics[pe] = memory_fabric_make(world.fabrics, pe, seed);
 }
 
+static char *view_of(int pe, uint64_t segment)
+{
+    return (char *)world.pes[pe].memory;
+}
+
+static void lay_out(void)
+{
+    const int each = world.pes_per_host;
+    struct pash_seat *seats = pash_calloc((size_t)world.npes, sizeof *seats);
+    int *members = pash_calloc((size_t)world.npes, sizeof *members);
+    int *starts = pash_calloc((size_t)world.npes + 1, sizeof *starts);
+
+    for (int pe = 0; pe < world.npes; pe++) {
+        seats[pe] = (struct pash_seat){pe / each, (unsigned)(pe % each), 1};
+        members[pe] = pe;
+        starts[pe / each + 1] = pe + 1;
+    }
+    layout = (struct pash_layout){world.npes / each, seats, members, starts};
+}
+
 static void *connect_pe(void *pe)
 {
     current = pe;
     pash_net_connect(&current->net,
-                     &(struct pash_peer_directory){77, address_of, host_of, peer_lost, exchange});
+                     &(struct pash_peer_directory){77, address_of, host_of, peer_lost, exchange,
+                                                   layout, view_of});
     return NULL;
 }
 
@@ -80,15 +102,14 @@ void world_connect(void)
 {
     pthread_t *threads = pash_calloc((size_t)world.npes, sizeof *threads);
 
+    if (world.pes_per_host)
+        lay_out();
     require(pthread_barrier_init(&exchanging, NULL, (unsigned)world.npes) == 0, "make a barrier");
     for (int i = 0; i < world.npes; i++) {
         struct world_pe *pe = &world.pes[i];
         const struct pash_window window = {.base = (char *)pe->memory, .size = sizeof pe->memory};
         pash_net_open(&pe->net, &memory_fabric_ops, &world.fabrics[i].fabric, i, world.npes, 0);
         require(pash_net_expose(&pe->net, &window) == 0, "expose memory");
-        /* A third of the seeds have stages. */
-        pe->channel = pash_net_open_channel(&pe->net, world.seed % 3 == 0);
-        require(pe->channel, "open a channel");
         pe->published_size = pash_net_terms(&pe->net, pe->published);
     }
     for (int i = 0; i < world.npes; i++)
@@ -97,6 +118,11 @@ void world_connect(void)
         require(pthread_join(threads[i], NULL) == 0, "join a PE");
     require(pthread_barrier_destroy(&exchanging) == 0, "destroy a barrier");
     free(threads);
+    for (struct world_pe *pe = world.pes; pe < world.pes + world.npes; pe++) {
+        /* A third of the seeds have stages. */
+        pe->channel = pash_net_open_channel(&pe->net, world.seed % 3 == 0);
+        require(pe->channel, "open a channel");
+    }
     steps = 0;
     began = pash_now();
 }
@@ -110,6 +136,10 @@ void world_destroy(void)
         pash_net_close(&world.pes[pe].net);
         pash_net_close_channel(world.pes[pe].channel);
     }
+    free((void *)layout.seats);
+    free((void *)layout.members);
+    free((void *)layout.host_starts);
+    layout = (struct pash_layout){0};
     free(world.pes);
     free(world.fabrics);
 }
@@ -133,6 +163,12 @@ static void step(int pe)
     (void)pash_net_progress(&current->net, world_below(2));
     if (world.invariant)
         world.invariant(pe);
+}
+
+void world_step_of(int pe)
+{
+    current = &world.pes[pe];
+    (void)pash_net_progress(&current->net, true);
 }
 
 void world_step(void)

@@ -5,6 +5,13 @@
 #include "test/net/memory_fabric.h"
 #include "transports/net/net.h"
 
+/* An assertion costs a message to Criterion's runner, even if it holds. */
+#define WORLD_CHECK(rule)                                              \
+    do {                                                               \
+        if (!(rule))                                                   \
+            cr_assert_fail("seed %zu: %s", (size_t)world.seed, #rule); \
+    } while (0)
+
 enum { WORLD_WORDS = 2048 };
 
 struct world_pe {
@@ -22,12 +29,13 @@ struct world_pe {
 extern struct world {
     int npes;
     uint64_t seed, random;
+    int pes_per_host; /* 0 for a host each; neighbours share segment 0 */
     struct world_pe *pes;
     struct memory_fabric *fabrics;
     void (*invariant)(int pe); /* called after each step of that PE, unless NULL */
 } world;
 
-/* Between these two a test may change the fabrics. */
+/* Between these two a test may change the fabrics and pes_per_host. */
 void world_create(int npes, uint64_t seed);
 void world_connect(void);
 void world_destroy(void);
@@ -35,6 +43,8 @@ void world_destroy(void);
 uint64_t world_below(uint64_t limit);
 /* Lets a random PE make progress. Ends the process once the world seems stuck. */
 void world_step(void);
+/* That PE polls, as one that waits. */
+void world_step_of(int pe);
 /* These step until they are done. */
 void world_post(int pe, struct pash_op op);
 void world_await(const struct pash_completion *completion);

@@ -95,7 +95,14 @@ static void set_up(void)
     *net = (struct pash_net){.ops = &ops, .fabric = &fabric, .npes = 2, .peer_of = peers};
     if (pash_net_buffers_open(net))
         abort();
-    net->directory.host_of = host_of;
+    static const struct pash_seat seats[] = {{0, 0, 3}, {0, 1, 3}};
+    static char *views[2][PASH_FIXED_SEGMENTS];
+    static const int members[] = {0, 1};
+    static const int starts[] = {0, 2};
+    net->directory =
+        (struct pash_peer_directory){.host_of = host_of, .layout = {1, seats, members, starts}};
+    net->windows.views = views;
+    net->windows.view_count = PASH_COUNT(views);
     for (size_t i = 0; i < PASH_COUNT(windows); i++) {
         windows[i] = pash_calloc(1, WINDOW);
         if (pash_net_windows_expose(net,
@@ -106,6 +113,7 @@ static void set_up(void)
                                                           .device = i == 3 ? &device : NULL}))
             abort();
     }
+    views[1][0] = windows[1];
     fetched = pash_calloc(1, FETCHED);
     landed = withdrawn = (struct pash_completion){0};
     for (size_t i = 0; i < PASH_COUNT(requests); i++) {

@@ -3,7 +3,7 @@
 # See docs/network.md.
 # shellcheck source=test/harness.sh
 . "$(dirname "$0")/../harness.sh"
-use_hosts 3
+use_hosts 8
 # shellcheck source=test/ofi/ways.sh
 . "$SUITE/ways.sh"
 
@@ -61,6 +61,14 @@ private_contexts_seldom_lock() {
     over default 1+1 SHMEM_STATS=1 traffic.c rounds=1000000 private
     (($(counter 0 locks) * 100 < $(counter 0 operations))) || fail "the lock was taken too often"
     over default 1+1 SHMEM_OFI_BATCH_MEMORY=32k traffic.c private
+}
+
+# Each PE meets a gateway on each of 3 hosts, and a few more PEs before its stream is noticed.
+streams_gather_by_host() {
+    local pe peers=0
+    over default 16+16+16+16 SHMEM_STATS=1 traffic.c rounds=2000 scatter
+    for ((pe = 0; pe < 64; pe++)); do peers=$((peers + $(counter $pe peers))); done
+    ((peers < 64 * 12)) || fail "$peers connections, of $((64 * 48)) possible"
 }
 
 bulk_data_goes_by_rma() {
@@ -179,6 +187,9 @@ if sanitized && ! full; then exit; fi
 
 check "plain loops are batched unless that is turned off" plain_loops_are_batched
 check "private contexts seldom take the network's lock" private_contexts_seldom_lock
+check "streams gather by host" streams_gather_by_host
+check "streams to unshared static data" over default 3+3 SHMEM_SHARE_STATIC=0 traffic.c rounds=2000 scatter flood
+check "model on 8 hosts of 8" model_in_a_crowd default
 check "bulk data goes by RMA" bulk_data_goes_by_rma
 check "BBR is replaced on the provider's sockets alone" congestion_control default reno
 check "BBR is kept on request" congestion_control default bbr SHMEM_OFI_CONGESTION=system

@@ -67,6 +67,13 @@ exercise() {
     done
 }
 
+model_in_a_crowd() {
+    local program steps=300
+    if full; then steps=3000; fi
+    program=$(compile "$TOP/test/api/model.c" -DCROWD)
+    over "$1" 8+8+8+8+8+8+8+8 "$program" 8 1 $steps
+}
+
 # counter PE NAME: from SHMEM_STATS.
 counter() { sed -n "s/^pashmina: PE $1 .* network:.* $2=\([^ ]*\).*/\1/p" "$STDERR"; }
 

@@ -2,7 +2,7 @@
 # The UCX back end, over TCP. test/rdma has it on a card. See docs/network.md.
 # shellcheck source=test/harness.sh
 . "$(dirname "$0")/../harness.sh"
-use_hosts 3
+use_hosts 8
 # shellcheck source=test/ofi/ways.sh
 . "$TOP/test/ofi/ways.sh"
 
@@ -91,6 +91,7 @@ for way in ucx ucx@newest; do
     check "$way leaves the process alone" over $way 2+1 manners.c
     check "a killed peer is named over $way" killed_peer $way
 done
+check "model on 8 hosts of 8" model_in_a_crowd ucx
 check "regions" over ucx 2+1 "$TOP/test/shmemx/regions.c"
 check "all PEs flood each other with the least memory" mutual_flood ucx
 check "a silent peer is named" silent_peer ucx

@@ -1,2 +1,8 @@
-bin_unit_tests_SOURCES += test/unit/net_protocol.c test/net/world.c test/net/world.h \
-	test/net/memory_fabric.c test/net/memory_fabric.h
+WORLD = test/net/world.c test/net/world.h test/net/memory_fabric.c test/net/memory_fabric.h \
+	test/net/simulation.c test/net/simulation.h
+bin_unit_tests_SOURCES += test/unit/net_protocol.c test/unit/net_lanes.c $(WORLD)
+
+check_PROGRAMS += bin/simulate
+bin_simulate_SOURCES = test/net/simulate.c $(WORLD)
+bin_simulate_CFLAGS = -std=gnu11 -pthread -Wall
+bin_simulate_LDADD = $(INTERNAL_LIBS)

@@ -10,12 +10,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* An assertion costs a message to Criterion's runner, even if it holds. */
-#define CHECK(rule)                                                    \
-    do {                                                               \
-        if (!(rule))                                                   \
-            cr_assert_fail("seed %zu: %s", (size_t)world.seed, #rule); \
-    } while (0)
+#define CHECK(rule) WORLD_CHECK(rule)
 
 enum { SEEDS = 40, ROUNDS = 24, REGION = PASH_FIXED_SEGMENTS };
 /* Words of a PE's memory. BULK words take three chunks of RMA, and SMALL ones a record. */

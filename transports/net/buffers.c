@@ -11,11 +11,12 @@
 #define LARGEST (33 * PASH_KIB)
 enum { FEWEST = 16, MOST_RECEIVES = 32, MOST_ANSWERS = 64 };
 
-/* Large messages, unless that leaves too few for each peer to have one open and one in flight. */
+/* Large messages, unless that leaves too few for each host to have one open and one in flight. */
 static size_t choose_size(const struct pash_net *net, size_t cap)
 {
     size_t size = pash_min(LARGEST, net->fabric->cheap_message) / 512 * 512;
-    while (size >= 2 * SMALLEST && cap / size < FEWEST + 4 * (size_t)net->npes)
+    const int hosts = net->directory.layout.seats ? net->directory.layout.hosts : net->npes;
+    while (size >= 2 * SMALLEST && cap / size < FEWEST + 4 * (size_t)hosts)
         size /= 2;
     return size;
 }

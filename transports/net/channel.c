@@ -75,7 +75,10 @@ static void send_lone(struct pash_net_pair *pair, const struct pash_op *op, bool
 static bool add_record(struct pash_channel *channel, struct pash_net_pair *pair, struct pash_op *op,
                        enum pash_net_way way)
 {
-    const bool added = pash_net_encode(pair->peer, op, 0);
+    const struct pash_seat *seats = channel->net->directory.layout.seats;
+    const bool is_direct = pair == &channel->pairs[op->pe];
+    const bool added = pash_net_encode(
+        pair->peer, op, is_direct ? 0 : pash_wire_head_target(seats[op->pe].local_rank));
 
     pash_net_pair_note_batch(channel, pair);
     if (added && way == PASH_NET_WAY_RECORD_AND_ASK)
@@ -89,12 +92,12 @@ static bool add_record(struct pash_channel *channel, struct pash_net_pair *pair,
 
 bool pash_net_channel_post(struct pash_channel *channel, struct pash_op *op, bool streaming)
 {
-    struct pash_net_pair *pair = &channel->pairs[op->pe];
+    struct pash_net_pair *pair = pash_net_lane_choose(channel, op, streaming);
     const bool writes = op->kind != PASH_OP_GET;
-    const bool is_fenced = pair->fences != channel->fences;
 
-    if (!pair->peer)
-        pair->peer = pash_net_peer_of(channel->net, op->pe);
+    if (!pair)
+        return false;
+    const bool is_fenced = pair->fences != channel->fences;
     if (writes && !passes_transfers(channel, pair))
         return false;
     const struct pash_net_peer *peer = pair->peer;
@@ -102,7 +105,8 @@ bool pash_net_channel_post(struct pash_channel *channel, struct pash_op *op, boo
     const bool is_kept = pair->awaits_flag && pair->last_batch > peer->sealed;
     const bool gathers = streaming || op->flags & PASH_OP_HOLD || peer->backlog ||
                          peer->asked > peer->acknowledged || (peer->open && !(is_kept && is_flag));
-    const enum pash_net_way way = pash_net_way(pair, op, gathers);
+    const enum pash_net_way way =
+        pair == &channel->pairs[op->pe] ? pash_net_way(pair, op, gathers) : PASH_NET_WAY_RECORD;
 
     if (way == PASH_NET_WAY_LONE || way == PASH_NET_WAY_TRANSFER) {
         if ((writes && !passes_batches(pair)) || !pash_net_transfer_start(channel, op, way))
@@ -136,6 +140,9 @@ static void await_pair(struct pash_net_pair *pair, struct pash_completion *compl
 static void await_batches(struct pash_channel *channel, int pe, struct pash_completion *completion)
 {
     if (pe != PASH_EVERY_PE) {
+        struct pash_net_pair *lane = pash_net_host_lane(channel, pe);
+        if (lane && lane->is_used)
+            await_pair(lane, completion);
         if (channel->pairs[pe].is_used)
             await_pair(&channel->pairs[pe], completion);
         return;

@@ -3,6 +3,7 @@
 #define PASH_TRANSPORTS_NET_CHANNEL_H
 
 #include "transports/net/encode.h"
+#include "transports/net/lane.h"
 
 /* As `post` and `flush` of struct pash_transport. `streaming` works like PASH_OP_HOLD, for the
  * user's operations only. */
@@ -14,14 +15,39 @@ void pash_net_channel_flush(struct pash_channel *channel, int pe,
 void pash_net_channels_advance(struct pash_net *net);
 void pash_net_channels_close(struct pash_net *net);
 
-/* The short way into a batch that this pair has already joined since its last fence. */
+PASH_INLINE bool pash_net_pair_is_gathering(const struct pash_channel *channel,
+                                            const struct pash_net_pair *pair)
+{
+    return pair->peer && pair->last_batch > pair->peer->sealed && pair->fences == channel->fences;
+}
+
+/* The short way into a batch that a lane has already joined since its last fence. */
 PASH_INLINE bool pash_net_channel_gather(struct pash_channel *channel, const struct pash_op *op)
 {
     const struct pash_net_pair *pair = &channel->pairs[op->pe];
-    const struct pash_net_peer *peer = pair->peer;
+    const struct pash_net_pair *lane = pash_net_host_lane(channel, op->pe);
+    uint64_t head = 0;
 
-    return (op->flags & ~PASH_OP_HOLD) == 0 && peer && pair->last_batch > peer->sealed &&
-           pair->fences == channel->fences && pash_net_encode_word(channel->net, peer->open, op);
+    if (op->flags & ~PASH_OP_HOLD)
+        return false;
+    if (lane && pash_net_pair_is_gathering(channel, lane)) {
+        const struct pash_seat *seat = &channel->net->directory.layout.seats[op->pe];
+        if (!pash_net_is_shared(seat, op->remote) ||
+            (pair->peer && pair->cleared != channel->fences))
+            return false;
+        pair = lane;
+        head = pash_wire_head_target(seat->local_rank);
+    }
+    return pash_net_pair_is_gathering(channel, pair) &&
+           pash_net_encode_word(channel->net, pair->peer->open, op, head);
+}
+
+/* Whether a batch is open on either lane to that PE. */
+static inline bool pash_net_channel_has_open(const struct pash_channel *channel, int pe)
+{
+    const struct pash_net_peer *peer = channel->pairs[pe].peer;
+    const struct pash_net_pair *lane = pash_net_host_lane(channel, pe);
+    return (peer && peer->open) || (lane && lane->peer && lane->peer->open);
 }
 
 #endif

@@ -16,6 +16,7 @@ struct record {
     enum pash_wire_record_type type;
     unsigned detail;
     struct pash_address address;
+    char *base; /* of the target's segment */
     size_t bytes, blocks, stride;
     size_t extent;        /* from the first byte touched to the last */
     const uint64_t *data; /* or the operands */
@@ -66,8 +67,8 @@ static const char *parse(const struct pash_net *net, struct pash_net_decoding *d
         .address = {head >> PASH_HEAD_SEGMENT_SHIFT & 7, head >> PASH_HEAD_OFFSET_SHIFT},
         .blocks = 1,
     };
-    if (head & PASH_HEAD_RESERVED)
-        return "unknown flags";
+    if (pash_wire_target_of(head) && (record->type >= PASH_RECORD_ASK || head & PASH_HEAD_LEASED))
+        return "only data is for a neighbour";
     if (head & PASH_HEAD_FAR) {
         const uint64_t *address = take(decoding, 2);
         if (!address)
@@ -118,6 +119,15 @@ static bool is_atomic(const struct record *record)
     return record->type == PASH_RECORD_ATOMIC || record->type == PASH_RECORD_FETCH;
 }
 
+/* A neighbour's copy is checked against this PE's own, since the two are symmetric. */
+PASH_INLINE char *view_for(const struct pash_net *net, uint64_t head, uint64_t segment)
+{
+    const size_t target = pash_wire_target_of(head);
+    return !target                             ? net->windows.fixed[segment].base
+           : target <= net->windows.view_count ? net->windows.views[target - 1][segment]
+                                               : NULL;
+}
+
 /* Returns 0, or the errno that forbids the access. */
 static int admit(const struct pash_net_segment *exposed, const struct record *record)
 {
@@ -127,19 +137,31 @@ static int admit(const struct pash_net_segment *exposed, const struct record *re
         record->extent > exposed->size - record->address.offset)
         return ERANGE;
     if (is_atomic(record) &&
-        (exposed->device || ((uintptr_t)exposed->base + record->address.offset) % record->bytes))
+        (exposed->device || ((uintptr_t)record->base + record->address.offset) % record->bytes))
         return ENOTSUP;
     const bool writes = record->type == PASH_RECORD_PUT_WORD || record->type == PASH_RECORD_PUT ||
                         (is_atomic(record) && record->detail != PASH_AMO_READ);
     return writes && exposed->read_only ? ERANGE : 0;
 }
 
-static bool refuse(struct pash_net_decoding *decoding, const struct record *record, int error)
+static int target_pe(const struct pash_net *net, uint64_t head)
+{
+    const struct pash_layout *layout = &net->directory.layout;
+    const size_t target = pash_wire_target_of(head);
+
+    if (target == 0 || target > net->windows.view_count)
+        return net->pe;
+    return layout->members[(size_t)layout->host_starts[layout->seats[net->pe].host] + target - 1];
+}
+
+static bool refuse(const struct pash_net *net, struct pash_net_decoding *decoding,
+                   const struct record *record, int error)
 {
     (void)snprintf(decoding->problem, sizeof decoding->problem,
                    "an operation on %zu bytes at offset %" PRIu64 " of segment %" PRIu64
-                   ", which %s",
+                   " of PE %d, which %s",
                    record->extent, record->address.offset, record->address.segment,
+                   target_pe(net, record->head),
                    error == ESTALE   ? "does not exist here, so it is not symmetric"
                    : error == ERANGE ? "ends before that here, so it is not symmetric"
                    : error == EIO    ? "is GPU memory that could not be copied"
@@ -174,7 +196,7 @@ static void apply_atomic_record(const struct record *record, char *target, uint6
 static bool apply(struct pash_net *net, struct pash_net_segment *exposed,
                   const struct record *record, uint64_t *reply)
 {
-    char *target = exposed->base + record->address.offset;
+    char *target = record->base + record->address.offset;
 
     if (record->reply_words)
         reply[record->reply_words - 1] = 0; /* padding must not leak an earlier message */
@@ -221,11 +243,17 @@ static bool serve_record(struct pash_net *net, struct pash_net_decoding *decodin
         (!exposed || exposed->leases == 0))
         return malformed(decoding, "it uses a lease that was not granted");
 
+    record.base = exposed ? exposed->base : NULL;
+    if (exposed && pash_wire_target_of(record.head) &&
+        (exposed->segment >= PASH_FIXED_SEGMENTS ||
+         !(record.base = view_for(net, record.head, exposed->segment))))
+        return malformed(decoding, "it is for a neighbour's memory that is not mapped here");
+
     int error = admit(exposed, &record);
     if (!error && !apply(net, exposed, &record, fallible ? decoding->reply + 1 : decoding->reply))
         error = fallible ? ENOTSUP : EIO;
     if (error && !fallible)
-        return refuse(decoding, &record, error);
+        return refuse(net, decoding, &record, error);
     if (fallible)
         *decoding->reply++ = (uint64_t)error;
     if (!error && record.reply_words)
@@ -244,16 +272,17 @@ static void serve_words(const struct pash_net *net, struct pash_net_decoding *de
     const uint64_t *at = decoding->at;
 
     while (end - at >= 2) {
-        const struct pash_net_segment *exposed = &fixed[*at >> PASH_HEAD_SEGMENT_SHIFT & 7];
+        const uint64_t segment = *at >> PASH_HEAD_SEGMENT_SHIFT & 7;
+        const uintptr_t base = (uintptr_t)view_for(net, *at, segment);
         const uint64_t offset = *at >> PASH_HEAD_OFFSET_SHIFT;
         const unsigned form = *at & ((1U << PASH_HEAD_SEGMENT_SHIFT) - 1);
-        uint64_t *word = (uint64_t *)((uintptr_t)exposed->base + offset);
-        if (offset + 8 > exposed->plain_size || (uintptr_t)word % 8)
+        uint64_t *word = (uint64_t *)(base + offset);
+        if (!base || offset + 8 > fixed[segment].plain_size || (uintptr_t)word % 8)
             break;
         /* Atomics miss the cache one at a time. A wrong guess at a later head does no harm. */
         if (end - at > LOOKAHEAD)
-            __builtin_prefetch(
-                (void *)((uintptr_t)exposed->base + (at[LOOKAHEAD] >> PASH_HEAD_OFFSET_SHIFT)));
+            __builtin_prefetch((void *)((uintptr_t)view_for(net, at[LOOKAHEAD], segment) +
+                                        (at[LOOKAHEAD] >> PASH_HEAD_OFFSET_SHIFT)));
 
         if (form == WORD_FORM(PASH_RECORD_ATOMIC, PASH_AMO_ADD, PASH_HEAD_WIDE)) {
             (void)pash_amo64(word, PASH_AMO_ADD, at[1], 0, false);

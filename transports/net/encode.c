@@ -95,6 +95,7 @@ static void add_record(const struct pash_net *net, struct pash_net_buffer *batch
                        const struct pash_op *op, size_t blocks, uint64_t head)
 {
     const bool fetches = op->kind != PASH_OP_PUT && op->local;
+    const uint64_t target = pash_wire_target_of(head) << PASH_HEAD_TARGET_SHIFT;
 
     if (op->flags & PASH_OP_FALLIBLE)
         head |= PASH_HEAD_FALLIBLE;
@@ -103,7 +104,8 @@ static void add_record(const struct pash_net *net, struct pash_net_buffer *batch
     else if (op->bytes > 0)
         write_move(net, batch, op, blocks, head);
     if (op->flags & PASH_OP_SIGNAL) {
-        write_head(batch, pash_wire_head(PASH_RECORD_ATOMIC, op->amo) | PASH_HEAD_WIDE, op->signal);
+        write_head(batch, target | pash_wire_head(PASH_RECORD_ATOMIC, op->amo) | PASH_HEAD_WIDE,
+                   op->signal);
         *batch->at++ = op->operand;
     }
     if (fetches || (op->flags & PASH_OP_ACKED && op->completion))

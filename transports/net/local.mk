@@ -6,6 +6,7 @@ libtransports_la_SOURCES += \
 	transports/net/encode.c transports/net/encode.h \
 	transports/net/fabric.c transports/net/fabric.h \
 	transports/net/grants.c transports/net/grants.h \
+	transports/net/lane.c transports/net/lane.h \
 	transports/net/net.c transports/net/net.h \
 	transports/net/pace.h \
 	transports/net/peer.c transports/net/peer.h \

@@ -202,7 +202,7 @@ static void push_neglected(struct pash_net *net, uint64_t now)
     uint64_t patience = 0;
     for (const struct pash_net_peer *peer = net->gathering; peer; peer = peer->next_gathering)
         patience += PATIENCE_PER_BATCH;
-    if (now - net->last_round < patience)
+    if (now - net->last_round < patience * pash_max(net->directory.pes_per_core, 1))
         return;
     pash_net_peers_push(net, net->rounds++);
     net->last_round = pash_now();
@@ -219,7 +219,7 @@ bool pash_net_progress(struct pash_net *net, bool waiting)
             push_neglected(net, pash_now());
         } else if (waiting) {
             pash_net_stages_finish_own(net);
-            pash_net_pace_waited(&net->pace);
+            pash_net_pace_waited(&net->pace, net->counters.operations);
             pash_net_peers_push(net, UINT64_MAX);
         }
         refused_by = refused_by == net ? NULL : refused_by;
@@ -232,9 +232,8 @@ bool pash_net_progress(struct pash_net *net, bool waiting)
 static bool post_at_pace(struct pash_channel *channel, struct pash_op *op)
 {
     struct pash_net *net = channel->net;
-    const struct pash_net_peer *peer = channel->pairs[op->pe].peer;
-    const bool timed =
-        !(peer && peer->open) && pash_net_pace_starting(&net->pace, net->counters.operations);
+    const bool timed = !pash_net_channel_has_open(channel, op->pe) &&
+                       pash_net_pace_starting(&net->pace, net->counters.operations);
     const bool accepted = pash_net_channel_post(channel, op, net->pace.streaming);
     if (timed)
         pash_net_pace_started(&net->pace);
@@ -246,7 +245,7 @@ static bool post_behind_stage(struct pash_channel *channel, struct pash_op *op)
     if (!pash_net_stage_drain(channel) ||
         !(pash_net_channel_gather(channel, op) || post_at_pace(channel, op)))
         return false;
-    pash_net_stage_note(channel, channel->pairs[op->pe].peer->open);
+    pash_net_stage_note(channel, pash_net_channel_has_open(channel, op->pe));
     return true;
 }
 
@@ -303,7 +302,7 @@ void pash_net_flush(struct pash_channel *channel, int pe, struct pash_completion
     struct pash_net *net = channel->net;
     lock(net);
     pash_net_stage_finish(channel);
-    pash_net_pace_waited(&net->pace);
+    pash_net_pace_waited(&net->pace, net->counters.operations);
     pash_net_channel_flush(channel, pe, completion);
     leave(net);
 }
@@ -337,7 +336,8 @@ static uint64_t choose_sleep(struct pash_net *net, int *descriptor)
 {
     const uint64_t now = pash_now();
     const bool posted = net->counters.operations != net->pace.posted_at_look;
-    const bool streaming = pash_net_pace_look(&net->pace, net->counters.operations);
+    const bool is_starved = pash_net_pace_is_starved(&net->pace, now, net->directory.pes_per_core);
+    const bool streaming = !is_starved && pash_net_pace_look(&net->pace, net->counters.operations);
 
     if (net->was_active || posted)
         net->last_active = now;
@@ -345,7 +345,7 @@ static uint64_t choose_sleep(struct pash_net *net, int *descriptor)
     watch_peers(net, now);
     if (streaming)
         push_neglected(net, now);
-    else
+    else if (!is_starved)
         pash_net_peers_push(net, UINT64_MAX);
     net->polls++;
     const bool applied = pash_net_peers_attend(net);
@@ -381,13 +381,18 @@ struct pash_channel *pash_net_open_channel(struct pash_net *net, bool is_private
     struct pash_channel *channel = aligned_alloc(_Alignof(struct pash_channel), sizeof *channel);
     /* Its pages stay untouched for the peers that it never uses. */
     struct pash_net_pair *pairs = calloc((size_t)net->npes, sizeof *pairs);
+    const struct pash_layout *layout = &net->directory.layout;
+    struct pash_net_pair *hosts =
+        layout->seats ? calloc((size_t)layout->hosts, sizeof *hosts) : NULL;
 
-    if (!channel || !pairs) {
+    if (!channel || !pairs || (layout->seats && !hosts)) {
+        free(hosts);
         free(channel);
         free(pairs);
         return NULL;
     }
-    *channel = (struct pash_channel){.net = net, .is_private = is_private, .pairs = pairs};
+    *channel =
+        (struct pash_channel){.net = net, .is_private = is_private, .pairs = pairs, .hosts = hosts};
     return channel;
 }
 
@@ -396,6 +401,7 @@ void pash_net_close_channel(struct pash_channel *channel)
     /* The thread that completed its flush may still be looking at it. */
     struct pash_net *net = channel->net;
     lock(net);
+    free(channel->hosts);
     free(channel->pairs);
     free(channel);
     unlock(net);
@@ -436,6 +442,7 @@ void pash_net_connect(struct pash_net *net, const struct pash_peer_directory *di
 {
     lock(net);
     net->directory = *directory;
+    pash_net_windows_map_host(net);
     pash_net_agree(net);
     net->last_tick = net->last_round = net->last_active = pash_now();
     net->connected = true;
@@ -456,6 +463,7 @@ void pash_net_close(struct pash_net *net)
     }
     net->connected = net->thread_sleeps_long = false;
     pash_net_stop(net);
+    free(net->windows.views);
     free(net->peer_of);
     unlock(net);
 }

@@ -15,6 +15,11 @@ static bool wants_rma(const struct pash_net *net, const struct pash_op *op)
            op->flags & PASH_OP_LOCAL_DEVICE;
 }
 
+bool pash_net_is_plain_record(const struct pash_net *net, const struct pash_op *op)
+{
+    return !wants_rma(net, op) && !pash_net_is_native(net, op) && !(op->flags & PASH_OP_FALLIBLE);
+}
+
 /* A put by RMA waits a round trip, which is wasted unless a quiet is about to. */
 static bool saves_a_wait(const struct pash_net_pair *pair, const struct pash_op *op)
 {

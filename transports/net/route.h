@@ -15,6 +15,9 @@ enum pash_net_way {
 enum pash_net_way pash_net_way(const struct pash_net_pair *pair, const struct pash_op *op,
                                bool gathers);
 
+/* Whether records alone can carry it, whatever else is in flight. */
+bool pash_net_is_plain_record(const struct pash_net *net, const struct pash_op *op);
+
 /* ASK: for a grant, first. RMA includes native atomics. */
 enum pash_net_route { PASH_NET_ROUTE_ASK, PASH_NET_ROUTE_RECORD, PASH_NET_ROUTE_RMA };
 

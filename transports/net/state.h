@@ -49,9 +49,11 @@ struct pash_net_segment {
 
 struct pash_net_windows {
     struct pash_net_segment fixed[PASH_FIXED_SEGMENTS];
-    void *tree;                       /* spaces and regions, by id */
-    struct pash_net_segment *recent;  /* the last one found, since records come in runs */
-    struct pash_net_segment *devices; /* those in GPU memory that the back end registered */
+    void *tree;                          /* spaces and regions, by id */
+    struct pash_net_segment *recent;     /* the last one found, since records come in runs */
+    struct pash_net_segment *devices;    /* those in GPU memory that the back end registered */
+    char *(*views)[PASH_FIXED_SEGMENTS]; /* by local rank */
+    size_t view_count;
 };
 
 /* Answers have buffers of their own, so that PEs whose batches fill the rest still answer. */
@@ -128,14 +130,16 @@ struct pash_net_peer {
     struct pash_net_peer *next_gathering, *next_attention, *next;
 };
 
-/* What one channel has in flight to one peer. */
+/* What one channel has in flight on one lane: see lane.h. */
 struct pash_net_pair {
     struct pash_net_peer *peer; /* NULL until first used */
     uint64_t fences;            /* the channel's, at the last write */
     uint64_t last_batch;        /* that holds an operation of this pair */
     uint64_t fenced_batch;      /* the last one from before the latest fence */
+    uint64_t cleared;           /* nothing from before so many fences is in flight */
     struct pash_net_pair *next_used;
-    unsigned unordered_writes; /* transfers that a later operation could pass */
+    unsigned write_transfers;
+    unsigned unordered_writes; /* those that a later operation could pass */
     unsigned atomic_transfers; /* those that end in an atomic or a signal */
     bool is_used;              /* on the channel's list, so that a flush need not visit every PE */
 
@@ -164,6 +168,7 @@ struct pash_channel {
     uint32_t flushes; /* so far */
     uint64_t fences;
     struct pash_net_pair *pairs; /* by PE */
+    struct pash_net_pair *hosts; /* their lanes; NULL if no PE has a neighbour */
     struct pash_net_pair *used;
 
     _Alignas(PASH_CACHE_LINE) struct pash_channel *next_staging;

@@ -35,7 +35,7 @@ struct pash_net_transfer {
     size_t done;
     enum stage stage;
     enum pash_net_way way;
-    bool has_atomic, leased;
+    bool writes, has_atomic, leased;
     bool is_unordered;                /* counted in the pair's unordered_writes */
     bool reached_device;              /* by RMA, which nothing orders with host memory */
     struct pash_net_buffer *stand_in; /* for a lone operation's own buffer */
@@ -395,6 +395,7 @@ static bool advance(struct pash_net *net, struct pash_net_transfer **at)
         net->transfers.active_end = at;
     transfer->pair->peer->transfers--;
     pash_net_peer_announce_transfers(transfer->pair->peer);
+    transfer->pair->write_transfers -= transfer->writes;
     transfer->pair->unordered_writes -= transfer->is_unordered;
     transfer->pair->atomic_transfers -= transfer->has_atomic;
     net->transfers.count--;
@@ -442,17 +443,19 @@ bool pash_net_transfer_start(struct pash_channel *channel, const struct pash_op 
         .number = net->transfers.next_number++,
         .op = *op,
         .way = way,
+        .writes = op->kind != PASH_OP_GET,
         .is_unordered = op->kind != PASH_OP_GET,
         .has_atomic = op->kind == PASH_OP_ATOMIC || op->flags & PASH_OP_SIGNAL,
     };
     *at = transfer;
     net->transfers.active_end = &transfer->next;
     pair->peer->transfers++;
+    if (way == PASH_NET_WAY_LONE) /* first, since announcing may take the last buffer */
+        use_stand_in(transfer);
     pash_net_peer_announce_transfers(pair->peer);
+    pair->write_transfers += transfer->writes;
     pair->unordered_writes += transfer->is_unordered;
     pair->atomic_transfers += transfer->has_atomic;
-    if (way == PASH_NET_WAY_LONE)
-        use_stand_in(transfer);
     /* An atomic that fetches nothing has no buffer to wait for. */
     if (!op->local && !(op->flags & PASH_OP_ACKED))
         transfer->op.completion = NULL;

@@ -27,6 +27,24 @@ struct pash_net_segment *pash_net_windows_find(struct pash_net *net, uint64_t se
     return net->windows.recent;
 }
 
+void pash_net_windows_map_host(struct pash_net *net)
+{
+    const struct pash_layout *layout = &net->directory.layout;
+    struct pash_net_windows *windows = &net->windows;
+
+    if (!layout->seats)
+        return;
+    const int *start = &layout->host_starts[layout->seats[net->pe].host];
+    windows->view_count = (size_t)(start[1] - start[0]);
+    windows->views = pash_calloc(windows->view_count, sizeof *windows->views);
+    for (size_t rank = 0; rank < windows->view_count; rank++) {
+        const int pe = layout->members[(size_t)*start + rank];
+        for (uint64_t segment = 0; segment < PASH_FIXED_SEGMENTS; segment++)
+            if (layout->seats[pe].shared_segments >> segment & 1)
+                windows->views[rank][segment] = net->directory.view_of(pe, segment);
+    }
+}
+
 static struct pash_net_segment *add_segment(struct pash_net *net, uint64_t segment)
 {
     if (segment < PASH_FIXED_SEGMENTS) {

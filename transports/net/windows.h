@@ -11,6 +11,9 @@ void pash_net_windows_withdraw(struct pash_net *net, uint64_t segment,
 /* Before the back end closes. The fixed segments stay exposed, for another provider. */
 void pash_net_windows_close(struct pash_net *net);
 
+/* Learns where the neighbours are mapped, once the directory is known. */
+void pash_net_windows_map_host(struct pash_net *net);
+
 /* NULL if there is none. */
 struct pash_net_segment *pash_net_windows_find(struct pash_net *net, uint64_t segment);
 /* For an offset within the segment, with the key. May register memory, but takes no lease. */

@@ -5,7 +5,7 @@
 #include "transports/operation.h"
 
 /* Changes with anything in this file; it also tells byte orders apart. */
-#define PASH_WIRE_VERSION UINT32_C(0x50534804)
+#define PASH_WIRE_VERSION UINT32_C(0x50534805)
 
 /* A PE may have this many batches unacknowledged at one peer. */
 enum { PASH_WIRE_CREDITS = 16 };
@@ -53,15 +53,17 @@ enum pash_wire_record_type {
 /* The head word. */
 enum {
     PASH_HEAD_TYPE = 7,
-    PASH_HEAD_DETAIL_SHIFT = 3,  /* 3 bits */
-    PASH_HEAD_WIDE = 1 << 6,     /* an atomic on 8 bytes rather than 4 */
-    PASH_HEAD_FAR = 1 << 7,      /* the address does not fit in the head */
-    PASH_HEAD_FALLIBLE = 1 << 8, /* its reply starts with an errno, and ends there unless 0 */
-    PASH_HEAD_LEASED = 1 << 9,   /* the sender holds a lease on the segment */
-    PASH_HEAD_RESERVED = 7 << 10,
-    PASH_HEAD_SEGMENT_SHIFT = 13, /* 3 bits */
-    PASH_HEAD_OFFSET_SHIFT = 16,
+    PASH_HEAD_DETAIL_SHIFT = 3,   /* 3 bits */
+    PASH_HEAD_WIDE = 1 << 6,      /* an atomic on 8 bytes rather than 4 */
+    PASH_HEAD_FAR = 1 << 7,       /* the address does not fit in the head */
+    PASH_HEAD_FALLIBLE = 1 << 8,  /* its reply starts with an errno, and ends there unless 0 */
+    PASH_HEAD_LEASED = 1 << 9,    /* the sender holds a lease on the segment */
+    PASH_HEAD_SEGMENT_SHIFT = 10, /* 3 bits */
+    PASH_HEAD_TARGET_SHIFT = 13,  /* 11 bits: 0 for the receiver, or a local rank there plus 1 */
+    PASH_HEAD_OFFSET_SHIFT = 24,
 };
+
+enum { PASH_WIRE_NEIGHBOURS = 2047 };
 
 enum pash_wire_grant_flags {
     PASH_GRANT_RMA = 1,    /* `key` is valid; else use messages */
@@ -93,6 +95,16 @@ static inline bool pash_wire_is_near(struct pash_address address)
 static inline uint64_t pash_wire_head(enum pash_wire_record_type type, size_t detail)
 {
     return type | detail << PASH_HEAD_DETAIL_SHIFT;
+}
+
+static inline uint64_t pash_wire_head_target(unsigned local_rank)
+{
+    return (uint64_t)(local_rank + 1) << PASH_HEAD_TARGET_SHIFT;
+}
+
+static inline size_t pash_wire_target_of(uint64_t head)
+{
+    return head >> PASH_HEAD_TARGET_SHIFT & PASH_WIRE_NEIGHBOURS;
 }
 
 static inline uint64_t pash_wire_head_address(struct pash_address near)

@@ -26,8 +26,15 @@ struct machine {
     cpu_set_t cores;
 };
 
+/* An address on its way. A host's travel end to end, each cut to its size. */
+struct inbox {
+    uint32_t size;
+    char address[PASH_TRANSPORT_ADDRESS_MAX];
+};
+
 static const struct pash_contact *contacts;
-static struct pash_directory *shared; /* read-only but for the leader */
+static const char *addresses;
+static struct pash_directory *shared;
 
 static uint64_t agreement(void)
 {
@@ -80,27 +87,29 @@ void pash_introduction_read(int pe, struct pash_introduction *introduction)
         pash_fatal("the launcher delivered a damaged start-up record for PE %d", pe);
 }
 
-/* Addresses are packed, so most of their room is never touched. */
-static size_t directory_size(void)
+/* What follows the peers. Addresses are packed, so most of their room is never touched. */
+enum part { CONTACTS, SEATS, MEMBERS, LEADERS, HOST_STARTS, INBOXES, ADDRESSES, END };
+
+static size_t offset_of(enum part part)
 {
-    return sizeof(struct pash_directory) +
-           (size_t)pash_job.npes * (sizeof(struct pash_peer) + sizeof(struct pash_contact) +
-                                    sizeof(int) + PASH_TRANSPORT_ADDRESS_MAX);
+    const size_t npes = (size_t)pash_job.npes;
+    const size_t sizes[] = {[CONTACTS] = npes * sizeof(struct pash_contact),
+                            [SEATS] = npes * sizeof(struct pash_seat),
+                            [MEMBERS] = npes * sizeof(int),
+                            [LEADERS] = npes * sizeof(int),
+                            [HOST_STARTS] = (npes + 1) * sizeof(int),
+                            [INBOXES] = (size_t)pash_job.local_count * sizeof(struct inbox),
+                            [ADDRESSES] = npes * sizeof(struct inbox)};
+    size_t offset = sizeof(struct pash_directory) + npes * sizeof(struct pash_peer);
+
+    for (size_t i = 0; i < part; i++)
+        offset += sizes[i];
+    return offset;
 }
 
-static struct pash_contact *contacts_in(const struct pash_directory *directory)
+static void *part_of(const struct pash_directory *directory, enum part part)
 {
-    return (void *)(directory->peers + pash_job.npes);
-}
-
-static int *leaders_in(const struct pash_directory *directory)
-{
-    return (void *)(contacts_in(directory) + pash_job.npes);
-}
-
-static char *addresses_in(const struct pash_directory *directory)
-{
-    return (char *)(leaders_in(directory) + pash_job.npes);
+    return (char *)directory + offset_of(part);
 }
 
 static int by_id(const void *a, const void *b)
@@ -138,13 +147,35 @@ static void find_crowding(struct pash_directory *directory, struct machine *host
     }
 }
 
+static void sort_by_host(struct pash_directory *directory, const struct machine *hosts)
+{
+    const struct pash_contact *contact = part_of(directory, CONTACTS);
+    struct pash_seat *seats = part_of(directory, SEATS);
+    int *starts = part_of(directory, HOST_STARTS);
+    int *members = part_of(directory, MEMBERS);
+
+    for (int host = 0; host < directory->hosts; host++)
+        starts[host + 1] = starts[host] + hosts[host].pes;
+    for (int pe = 0; pe < pash_job.npes; pe++) {
+        const struct pash_peer *peer = &directory->peers[pe];
+        const unsigned shared_segments = hosts[peer->host].pes == 1 ? 0U
+                                         : directory->one_image ? contact[pe].shared_among_equals
+                                                                : contact[pe].shared_with_all;
+        if (peer->local_rank < 0 || peer->local_rank >= hosts[peer->host].pes)
+            pash_fatal("the launcher delivered a damaged start-up record for PE %d", pe);
+        members[starts[peer->host] + peer->local_rank] = pe;
+        seats[pe] = (struct pash_seat){peer->host, (unsigned)peer->local_rank & 0xffffffU,
+                                       shared_segments & 0xffU};
+    }
+}
+
 static void read_introductions(struct pash_directory *directory)
 {
     struct machine *hosts = pash_calloc((size_t)pash_job.npes, sizeof *hosts);
     struct pash_introduction introduction;
 
     directory->heap_limit = SIZE_MAX;
-    directory->one_image = true;
+    directory->one_image = directory->one_constants = true;
     for (int pe = 0; pe < pash_job.npes; pe++) {
         pash_introduction_read(pe, &introduction);
         const int host = introduction.leader == pe ? directory->hosts++
@@ -158,13 +189,15 @@ static void read_introductions(struct pash_directory *directory)
         directory->heap_limit = pash_min(directory->heap_limit, introduction.heap_limit);
         directory->one_image &= introduction.image == directory->peers[0].image;
         introduction.contact.address_at = (size_t)pe * sizeof introduction.terms;
-        memcpy(addresses_in(directory) + introduction.contact.address_at, introduction.terms,
-               introduction.contact.address_size);
-        contacts_in(directory)[pe] = introduction.contact;
-        leaders_in(directory)[host] = introduction.leader;
+        memcpy((char *)part_of(directory, ADDRESSES) + introduction.contact.address_at,
+               introduction.terms, introduction.contact.address_size);
+        directory->one_constants &= introduction.constants == directory->peers[0].constants;
+        ((struct pash_contact *)part_of(directory, CONTACTS))[pe] = introduction.contact;
+        ((int *)part_of(directory, LEADERS))[host] = introduction.leader;
         hosts[host].id = introduction.machine;
         add_to_machine(&hosts[host], 1, &introduction.cores);
     }
+    sort_by_host(directory, hosts);
     find_crowding(directory, hosts);
     free(hosts);
 }
@@ -173,28 +206,28 @@ int pash_directory_write(void)
 {
     const int descriptor = memfd_create("pashmina-directory", MFD_CLOEXEC);
     void *directory = MAP_FAILED;
-    if (descriptor >= 0 && ftruncate(descriptor, (off_t)directory_size()) == 0)
-        directory = mmap(NULL, directory_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)offset_of(END)) == 0)
+        directory = mmap(NULL, offset_of(END), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (directory == MAP_FAILED)
         pash_fatal_errno("make the host's shared memory", errno);
     read_introductions(directory);
-    (void)munmap(directory, directory_size());
+    (void)munmap(directory, offset_of(END));
     return descriptor;
 }
 
 const struct pash_directory *pash_directory_open(int descriptor)
 {
-    const int access = pash_job.local_rank == 0 ? PROT_READ | PROT_WRITE : PROT_READ;
     struct pash_directory *directory =
-        mmap(NULL, directory_size(), access, MAP_SHARED, descriptor, 0);
+        mmap(NULL, offset_of(END), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (directory == MAP_FAILED)
         return NULL;
     shared = directory;
-    contacts = contacts_in(directory);
+    contacts = part_of(directory, CONTACTS);
+    addresses = part_of(directory, ADDRESSES);
     pash_job.peers = directory->peers;
     pash_job.host = directory->peers[pash_job.pe].host;
     pash_job.hosts = directory->hosts;
-    pash_job.host_leaders = leaders_in(directory);
+    pash_job.host_leaders = part_of(directory, LEADERS);
     pash_job.seating = directory->seating;
     pash_job.pes_per_core = (unsigned)((directory->seating.pes - 1) / directory->seating.cores + 1);
     pash_job.crowded = pash_job.pes_per_core > 1;
@@ -202,19 +235,98 @@ const struct pash_directory *pash_directory_open(int descriptor)
     pash_job.one_image = directory->one_image;
     pash_job.same_constants = true;
     for (const struct pash_peer *own = &directory->peers[pash_job.pe], *peer = directory->peers;
-         peer < directory->peers + pash_job.npes; peer++)
+         !directory->one_constants && peer < directory->peers + pash_job.npes; peer++)
         pash_job.same_constants &= peer->image != own->image || peer->constants == own->constants;
     return directory;
 }
 
+struct pash_layout pash_directory_layout(void)
+{
+    return (struct pash_layout){shared->hosts,
+                                shared->hosts < pash_job.npes ? part_of(shared, SEATS) : NULL,
+                                part_of(shared, MEMBERS), part_of(shared, HOST_STARTS)};
+}
+
+/* A host's addresses are published in parts of this size. */
+enum { PART = PASH_TRANSPORT_ADDRESS_MAX };
+
+static const char *key_of(char key[static 32], uint32_t exchange, size_t at)
+{
+    (void)snprintf(key, 32, "address%u.%zu", (unsigned)exchange, at / PART);
+    return key;
+}
+
+static void publish_host(uint32_t exchange)
+{
+    const struct inbox *inboxes = part_of(shared, INBOXES);
+    char *packed = pash_calloc((size_t)pash_job.local_count, sizeof *inboxes);
+    size_t used = 0;
+    char key[32];
+
+    for (uint32_t seen;
+         (seen = shared->arrivals) != (exchange + 1) * (uint32_t)pash_job.local_count;)
+        pash_futex_wait(&shared->arrivals, seen, PASH_SECOND);
+    for (int i = 0; i < pash_job.local_count; i++) {
+        const size_t bytes = offsetof(struct inbox, address) + inboxes[i].size;
+        memcpy(packed + used, &inboxes[i], bytes);
+        used += bytes;
+    }
+    for (size_t at = 0; at < used; at += PART)
+        pash_pmi_put(key_of(key, exchange, at), packed + at, pash_min(used - at, PART));
+    free(packed);
+}
+
+/* Fetches parts until `needed` bytes are at `packed`, where `fetched` are already. */
+static void fetch_up_to(int leader, uint32_t exchange, char *packed, size_t *fetched, size_t needed)
+{
+    char part[PART];
+    char key[32];
+
+    while (*fetched < needed) {
+        const size_t size =
+            *fetched % PART ? 0 : pash_pmi_get(leader, key_of(key, exchange, *fetched), part, PART);
+        if (size == 0 || size > PART || packed + *fetched + size > (char *)part_of(shared, END))
+            pash_fatal("the launcher delivered a damaged start-up record for PE %d", leader);
+        memcpy(packed + *fetched, part, size);
+        *fetched += size;
+    }
+}
+
+/* Returns how many bytes they take, from `start` on. */
+static size_t read_host(int host, uint32_t exchange, size_t start)
+{
+    const struct pash_layout layout = pash_directory_layout();
+    struct pash_contact *all = part_of(shared, CONTACTS);
+    char *packed = (char *)part_of(shared, ADDRESSES) + start;
+    size_t fetched = 0;
+    size_t used = 0;
+
+    for (int i = layout.host_starts[host]; i < layout.host_starts[host + 1]; i++) {
+        struct pash_contact *contact = &all[layout.members[i]];
+        used += sizeof contact->address_size;
+        fetch_up_to(pash_job.host_leaders[host], exchange, packed, &fetched, used);
+        memcpy(&contact->address_size, packed + used - sizeof contact->address_size,
+               sizeof contact->address_size);
+        contact->address_at = start + used;
+        used += contact->address_size;
+        fetch_up_to(pash_job.host_leaders[host], exchange, packed, &fetched, used);
+    }
+    return used;
+}
+
+/* Leaders speak for their hosts, since each value costs every host a look-up. */
 void pash_directory_exchange(const void *address, size_t size)
 {
     /* The leader writes only after the fence, when its neighbours have read the last addresses. */
     const uint32_t before = shared->exchanges;
-    char key[32];
+    struct inbox *own = (struct inbox *)part_of(shared, INBOXES) + pash_job.local_rank;
 
-    (void)snprintf(key, sizeof key, "address%u", (unsigned)before);
-    pash_pmi_put(key, address, size);
+    own->size = (uint32_t)size;
+    memcpy(own->address, address, size);
+    if (++shared->arrivals == (before + 1) * (uint32_t)pash_job.local_count)
+        pash_futex_wake(&shared->arrivals);
+    if (pash_job.local_rank == 0)
+        publish_host(before);
     pash_pmi_fence();
     if (pash_job.local_rank > 0) {
         while (shared->exchanges == before)
@@ -222,13 +334,8 @@ void pash_directory_exchange(const void *address, size_t size)
         return;
     }
     size_t used = 0;
-    for (int pe = 0; pe < pash_job.npes; pe++) {
-        struct pash_contact *contact = &contacts_in(shared)[pe];
-        contact->address_at = used;
-        contact->address_size = (uint32_t)pash_pmi_get(pe, key, addresses_in(shared) + used,
-                                                       PASH_TRANSPORT_ADDRESS_MAX);
-        used += pash_min(contact->address_size, PASH_TRANSPORT_ADDRESS_MAX);
-    }
+    for (int host = 0; host < pash_job.hosts; host++)
+        used += read_host(host, before, used);
     shared->exchanges++;
     pash_futex_wake(&shared->exchanges);
 }
@@ -241,7 +348,7 @@ const struct pash_contact *pash_contact_of(int pe)
 const void *pash_address_of(int pe, size_t *size)
 {
     *size = contacts[pe].address_size;
-    return addresses_in(shared) + contacts[pe].address_at;
+    return addresses + contacts[pe].address_at;
 }
 
 const char *pash_host_name_of(int pe)

@@ -12,6 +12,9 @@
 struct pash_contact {
     uint64_t heap_offset; /* in its memory file */
     bool shares_static;
+    /* A bit for each fixed segment that a neighbour maps: any, or one that runs the same
+     * executable. */
+    uint8_t shared_with_all, shared_among_equals;
     char host_name[65];
     uint32_t address_size;
     size_t address_at; /* among the directory's addresses */
@@ -34,13 +37,14 @@ struct pash_introduction {
 struct pash_directory {
     uint64_t job_token;
     _Atomic uint32_t exchanges; /* whose addresses the leader has filled in */
+    _Atomic uint32_t arrivals;  /* of neighbours, over all exchanges */
     size_t heap_limit;
     int most_limited; /* the PE whose limit that is */
     int hosts;
     struct pash_seating seating;
     bool any_crowded;
-    bool one_image;
-    struct pash_peer peers[]; /* then the contacts, the hosts' leaders and the addresses */
+    bool one_image, one_constants;
+    struct pash_peer peers[]; /* then the parts that directory.c lists */
 };
 
 /* Fills in what the introduction says of the process and its machine, and publishes it. */
@@ -52,6 +56,8 @@ int pash_directory_write(void);
 
 /* Maps the directory and fills pash_job from it. NULL on failure, with errno set. */
 const struct pash_directory *pash_directory_open(int descriptor);
+
+struct pash_layout pash_directory_layout(void);
 
 /* Collective: replaces the address in every PE's contact. */
 void pash_directory_exchange(const void *address, size_t size);
