@@ -195,7 +195,10 @@ two() {
     fi
 }
 
-four() { check "model on four hosts" over_verbs root 2+2+2+2 model 3 1 500; }
+four() {
+    check "model on four hosts" over_verbs root 2+2+2+2 model 3 1 500
+    check "model on four hosts, on UCX" over_verbs root 2+2+2+2 "${ucx[@]}" model 3 1 500
+}
 
 if (($# > 0)); then
     directory=$PWD

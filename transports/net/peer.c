@@ -228,7 +228,8 @@ static void free_a_buffer(struct pash_net *net)
 struct pash_net_buffer *pash_net_peer_open_batch(struct pash_net_peer *peer)
 {
     struct pash_net *net = peer->net;
-    pash_net_peer_seal(peer, PASH_ANSWER_SOON);
+    /* Operations gather behind an answer that is awaited, but a stream's gather anyway. */
+    pash_net_peer_seal(peer, net->pace.streaming ? PASH_ANSWER_NONE : PASH_ANSWER_SOON);
     if (peer->sealed - peer->retired >= PASH_WIRE_CREDITS) {
         if (peer->demanded <= peer->retired)
             pash_net_peer_demand(peer, peer->sealed);
