@@ -12,7 +12,7 @@ struct pash_algorithms pash_algorithms;
 
 /* In the order of enum pash_algorithm. */
 static const char algorithm_names[] =
-    "auto|flat|tree|binary|inline|direct|doubling|ring|chain|packed|bruck";
+    "auto|flat|tree|binary|inline|direct|doubling|ring|chain|packed|bruck|leaders|bundles";
 static const char *const instruction_names[PASH_INSTRUCTION_SETS] = {"portable", "avx2", "avx512"};
 
 enum key_kind { ALGORITHM, INSTRUCTIONS, NUMBER };
@@ -26,10 +26,10 @@ static const struct key {
 #define FIELD(name) offsetof(struct pash_algorithms, name)
     {"sync", ALGORITHM, FIELD(sync), "auto|flat|tree|binary"},
     {"broadcast", ALGORITHM, FIELD(broadcast), "auto|inline|direct|tree|binary|chain"},
-    {"reduce", ALGORITHM, FIELD(reduce), "auto|inline|direct|doubling|ring"},
-    {"collect", ALGORITHM, FIELD(collect), "auto|inline|direct|doubling"},
-    {"alltoall", ALGORITHM, FIELD(alltoall), "auto|inline|direct|packed|bruck"},
-    {"gather", ALGORITHM, FIELD(gather), "auto|inline|direct"},
+    {"reduce", ALGORITHM, FIELD(reduce), "auto|inline|direct|doubling|ring|leaders"},
+    {"collect", ALGORITHM, FIELD(collect), "auto|inline|direct|doubling|leaders"},
+    {"alltoall", ALGORITHM, FIELD(alltoall), "auto|inline|direct|packed|bruck|leaders|bundles"},
+    {"gather", ALGORITHM, FIELD(gather), "auto|inline|direct|leaders"},
     {"kernels", INSTRUCTIONS, FIELD(kernels), "portable|avx2|avx512"},
     {"lanes", NUMBER, FIELD(stripes), "a whole number from 1 to 4096"},
     {"host_size", NUMBER, FIELD(host_size), "a whole number from 1 to 4096"},

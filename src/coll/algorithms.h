@@ -17,6 +17,8 @@ enum pash_algorithm {
     PASH_CHAIN,
     PASH_PACKED,
     PASH_BRUCK,
+    PASH_LEADERS,
+    PASH_BUNDLES,
 };
 
 struct pash_algorithms {

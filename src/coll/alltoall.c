@@ -1,6 +1,9 @@
 /* alltoall and alltoalls. */
+#include "coll/alltoall_hosts.h"
 #include "coll/choosers.h"
+#include "coll/leaders.h"
 #include "coll/meet.h"
+#include "coll/share.h"
 
 #include "core/memory/segment.h"
 #include "transports/shm/apply.h"
@@ -13,6 +16,11 @@ enum {
     /* Bruck's algorithm moves each block log(members) / 2 times, to send fewer messages. */
     MOST_BRUCK_BYTES = 256,
     LEAST_BRUCK_HOSTS = 16,
+    /* Among leaders it does the same to bundles. */
+    MOST_RELAYED_BUNDLE_BYTES = 2048,
+    /* With larger blocks, a leader that copied for its whole host would hold it up. */
+    MOST_BUNDLED_BYTES = 512,
+    MOST_BOARD_BYTES = 16 * 1024 * 1024,
 };
 
 static bool is_strided(const struct pash_collective *call)
@@ -257,6 +265,27 @@ static bool alltoall_bruck(struct pash_task *task)
 #undef ORIGIN
 }
 
+/* NULL unless the alltoall should go host to host. */
+static pash_step *choose_between_hosts(const struct pash_group *group, size_t bytes)
+{
+    const enum pash_algorithm forced = pash_algorithms.alltoall;
+    const size_t local = (size_t)group->most_local;
+    /* A leader holds three times a bundle for each host. */
+    if (group->hosts == 1 ||
+        bytes > PASH_MOST_HELD_BYTES / (3 * local * local * (size_t)group->hosts))
+        return NULL;
+    if (forced == PASH_LEADERS || forced == PASH_BUNDLES)
+        return forced == PASH_LEADERS ? pash_alltoall_by_leaders : pash_alltoall_by_bundles;
+    if (forced != PASH_AUTO && forced != PASH_INLINED)
+        return NULL;
+    if (bytes * local * local <= MOST_RELAYED_BUNDLE_BYTES)
+        return pash_alltoall_by_leaders;
+    if (bytes > MOST_BUNDLED_BYTES)
+        return NULL;
+    return bytes * local * (size_t)group->pes.size <= MOST_BOARD_BYTES ? pash_alltoall_by_bundles
+                                                                       : pash_alltoall_by_leaders;
+}
+
 pash_step *pash_choose_alltoall(const struct pash_group *group, const struct pash_collective *call,
                                 size_t bytes)
 {
@@ -264,6 +293,9 @@ pash_step *pash_choose_alltoall(const struct pash_group *group, const struct pas
     const size_t size = (size_t)group->pes.size;
     if (pash_travels_inline(group, forced, size * size, bytes))
         return alltoall_inline;
+    pash_step *const between_hosts = choose_between_hosts(group, bytes);
+    if (between_hosts)
+        return between_hosts;
     if (forced == PASH_DIRECT || is_strided(call))
         return alltoall_direct;
     if (forced == PASH_BRUCK || forced == PASH_PACKED)

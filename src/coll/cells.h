@@ -35,6 +35,11 @@ PASH_INLINE struct pash_cell pash_host_cell(const struct pash_group *group, int 
     return pash_cell_in(group, group->host_rounds, index);
 }
 
+PASH_INLINE struct pash_cell pash_leader_cell(const struct pash_group *group, int round)
+{
+    return pash_cell_in(group, group->leader_rounds, group->host_cells + round);
+}
+
 PASH_INLINE void pash_cell_fill(char *area, struct pash_cell cell, const void *data, size_t bytes)
 {
     if (bytes)

@@ -1,6 +1,8 @@
 /* collect and fcollect. */
 #include "coll/choosers.h"
+#include "coll/leaders.h"
 #include "coll/meet.h"
+#include "coll/share.h"
 
 #include "core/memory/segment.h"
 #include "util/error.h"
@@ -76,32 +78,55 @@ static void send_hosts(struct pash_task *task, int rank, int hosts, uint64_t bit
     pash_send(task, rank, dest, from, dest->local + from, to - from, bit);
 }
 
-/* Leaders double what they hold in each round, and receive each byte once. */
-static bool collect_doubling(struct pash_task *task)
+/* Leaders double what they hold in each round, and receive each byte once, straight in dest. A step
+ * function on the `innermost` frame. */
+static bool double_in_dest(struct pash_task *task)
 {
     const struct pash_group *group = task->group;
-    struct pash_frame *frame = &task->inner;
-    const int hosts = group->hosts;
-    const int leader = pash_group_local(group, 0);
+    struct pash_frame *frame = &task->innermost;
 #define DISTANCE (1 << frame->index)
     PASH_BEGIN(frame);
-    PASH_AWAIT(all_have_entered(task));
+    for (frame->index = 0; DISTANCE < group->hosts; frame->index++) {
+        send_hosts(task, pash_group_leader(group, pash_host_at(group, -DISTANCE)),
+                   pash_hosts_from(group, DISTANCE, DISTANCE), pash_data_bit(frame->index));
+        PASH_AWAIT(pash_signalled(task, pash_group_leader(group, pash_host_at(group, DISTANCE)),
+                                  pash_data_bit(frame->index)));
+    }
+    PASH_END;
+#undef DISTANCE
+}
+
+static bool double_by_exchanges(struct pash_task *task)
+{
+    return pash_share_among_leaders(
+        task, &(struct pash_blocks){dest_of(task)->local, task->bytes, task->offsets});
+}
+
+/* Members put their blocks in their leader's dest, and read the result from there. */
+static bool collect_on_leaders(struct pash_task *task, pash_step *enter, pash_step *spread)
+{
+    const int leader = pash_group_local(task->group, 0);
+    PASH_BEGIN(&task->inner);
+    PASH_AWAIT(enter(task));
     put_own_block(task, leader);
     PASH_AWAIT(pash_transferred(task));
     PASH_AWAIT(pash_meet_on_host(task));
-    for (frame->index = 0; group->rank == leader && DISTANCE < hosts; frame->index++) {
-        send_hosts(task, pash_group_leader(group, (group->host + hosts - DISTANCE) % hosts),
-                   DISTANCE < hosts - DISTANCE ? DISTANCE : hosts - DISTANCE,
-                   pash_data_bit(frame->index));
-        PASH_AWAIT(pash_signalled(task, pash_group_leader(group, (group->host + DISTANCE) % hosts),
-                                  pash_data_bit(frame->index)));
-    }
+    PASH_AWAIT(task->group->rank != leader || spread(task));
     PASH_AWAIT(pash_meet_on_host(task));
     pash_task_get(task, leader, task->call->dest.local, dest_of(task), 0, total_bytes(task));
     PASH_AWAIT(pash_transferred(task));
     PASH_AWAIT(pash_meet_on_host(task));
     PASH_END;
-#undef DISTANCE
+}
+
+static bool collect_doubling(struct pash_task *task)
+{
+    return collect_on_leaders(task, all_have_entered, double_in_dest);
+}
+
+static bool collect_by_leaders(struct pash_task *task)
+{
+    return collect_on_leaders(task, pash_meet_on_host, double_by_exchanges);
 }
 
 static pash_step *choose_for_total(const struct pash_group *group, size_t total)
@@ -109,7 +134,14 @@ static pash_step *choose_for_total(const struct pash_group *group, size_t total)
     const enum pash_algorithm forced = pash_algorithms.collect;
     if (pash_travels_inline(group, forced, 1, total))
         return collect_inline;
-    return forced == PASH_DIRECT || group->hosts == 1 ? collect_direct : collect_doubling;
+    if (forced == PASH_DIRECT || group->hosts == 1)
+        return collect_direct;
+    /* Where the hosts' ranks are interleaved, doubling needs a put for each member's block. */
+    const bool may_pack = forced == PASH_LEADERS || (forced != PASH_DOUBLING && group->ranks);
+    return may_pack && pash_goes_through_leaders(group, forced, total / (size_t)group->pes.size, 1,
+                                                 total)
+               ? collect_by_leaders
+               : collect_doubling;
 }
 
 /* Turns the members' lengths, which start at offsets[1], into offsets, and finds dest. */

@@ -3,6 +3,7 @@
 #include "coll/cells.h"
 #include "coll/choosers.h"
 #include "coll/meet.h"
+#include "coll/share.h"
 #include "core/progress/wait.h"
 
 /* Stores to neighbours need only the meeting's own release and acquire. */

@@ -88,6 +88,19 @@ static inline int pash_group_local(const struct pash_group *group, int local_ran
     return pash_group_rank_at(group, group->host_start[group->host] + local_rank);
 }
 
+/* The host `shift` on from this one, round the ring of them; `shift` may be negative. */
+static inline int pash_host_at(const struct pash_group *group, int shift)
+{
+    return (group->host + group->hosts + shift) % group->hosts;
+}
+
+/* How many of `most` hosts there are, counting from number `first`. */
+static inline int pash_hosts_from(const struct pash_group *group, int first, int most)
+{
+    const int left = first < group->hosts ? group->hosts - first : 0;
+    return left < most ? left : most;
+}
+
 static inline struct pash_address pash_group_area(const struct pash_group *group, int rank,
                                                   size_t offset)
 {

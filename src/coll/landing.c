@@ -2,7 +2,6 @@
 
 #include "coll/kernels.h"
 #include "coll/meet.h"
-#include "core/memory/control.h"
 #include "core/memory/library_memory.h"
 #include "util/error.h"
 
@@ -56,7 +55,6 @@ void pash_landing_give_back(const struct pash_group *group)
 struct pash_buffer pash_landing_of(const struct pash_group *group, int round)
 {
     const size_t bank = 2 * (size_t)__builtin_ctzll(group->landing) + group->landings_used % 2;
-    const struct pash_address address = pash_address_add(
-        landings.first, (bank * landings.rounds + (size_t)round) * PASH_LANDING_BYTES);
-    return (struct pash_buffer){(char *)pash_own_control() + address.offset, address};
+    return pash_library_buffer(landings.first.offset +
+                               (bank * landings.rounds + (size_t)round) * PASH_LANDING_BYTES);
 }

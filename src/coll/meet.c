@@ -3,13 +3,8 @@
 #include "coll/cells.h"
 #include "core/ops/route.h"
 
-PASH_INLINE struct pash_cell leader_cell(const struct pash_group *group, int round)
-{
-    return pash_cell_in(group, group->leader_rounds, group->host_cells + round);
-}
-
-static void post_cell(struct pash_task *task, int rank, struct pash_cell cell, const void *data,
-                      size_t bytes)
+void pash_cell_post(struct pash_task *task, int rank, struct pash_cell cell, const void *data,
+                    size_t bytes)
 {
     const int pe = pash_group_pe(task->group, rank);
     const struct pash_address stamp = pash_group_area(task->group, rank, cell.offset);
@@ -29,21 +24,10 @@ PASH_INLINE void send_on_host(struct pash_task *task, int local_rank, int index,
     const struct pash_cell cell = pash_host_cell(group, index);
     char *area = group->local_areas[local_rank];
     if (PASH_UNLIKELY(!area)) {
-        post_cell(task, pash_group_local(group, local_rank), cell, data, bytes);
+        pash_cell_post(task, pash_group_local(group, local_rank), cell, data, bytes);
         return;
     }
     pash_cell_fill(area, cell, data, bytes);
-}
-
-PASH_INLINE bool arrived(struct pash_task *task, struct pash_cell cell, int rank)
-{
-    if (pash_cell_is_filled(task->group, cell)) {
-        task->events++;
-        return true;
-    }
-    task->peer = pash_group_pe(task->group, rank);
-    task->word = task->group->own_area + cell.offset;
-    return false;
 }
 
 /* Combines a cell into the partial result. Both ends of an exchange must use the same order. */
@@ -82,8 +66,8 @@ PASH_INLINE bool meet_flat(struct pash_task *task, const struct pash_contributio
         send_on_host(task, other, pash_flat_index(self, other), input->own, input->bytes);
     }
     for (frame->index = 0; frame->index < others; frame->index++)
-        PASH_AWAIT(arrived(task, pash_host_cell(group, frame->index),
-                           pash_group_local(group, pash_flat_other(frame->index, self))));
+        PASH_AWAIT(pash_cell_arrived(task, pash_host_cell(group, frame->index),
+                                     pash_group_local(group, pash_flat_other(frame->index, self))));
     pash_flat_conclude(group, input, task->value);
     PASH_AWAIT(!input->bytes || pash_transferred(task));
     PASH_END;
@@ -93,7 +77,7 @@ PASH_INLINE bool meet_flat(struct pash_task *task, const struct pash_contributio
 static bool usable(struct pash_task *task, const struct pash_contribution *input,
                    struct pash_cell cell, int rank)
 {
-    return (!input->bytes || pash_transferred(task)) && arrived(task, cell, rank);
+    return (!input->bytes || pash_transferred(task)) && pash_cell_arrived(task, cell, rank);
 }
 
 /* Up each host's tree, across the leaders by recursive doubling, and down again. The hosts beyond a
@@ -115,14 +99,14 @@ static bool meet_by_tree(struct pash_task *task, const struct pash_contribution 
     const int rounds = __builtin_ctz((unsigned)power);
     const int host = group->host;
     const int partner = (host ^ power) < group->hosts ? pash_group_leader(group, host ^ power) : -1;
-    const struct pash_cell partner_cell = leader_cell(group, rounds);
+    const struct pash_cell partner_cell = pash_leader_cell(group, rounds);
 #define ROUND_PEER pash_group_leader(group, host ^ 1 << frame->index)
 
     PASH_BEGIN(frame);
     task->partial = input->own;
     for (frame->index = 0; frame->index < children; frame->index++) {
-        PASH_AWAIT(arrived(task, pash_host_cell(group, frame->index),
-                           pash_group_local(group, first_child + frame->index)));
+        PASH_AWAIT(pash_cell_arrived(task, pash_host_cell(group, frame->index),
+                                     pash_group_local(group, first_child + frame->index)));
         absorb(task, input, pash_host_cell(group, frame->index), false);
     }
 
@@ -132,22 +116,22 @@ static bool meet_by_tree(struct pash_task *task, const struct pash_contribution 
                           pash_group_local(group, parent)));
         adopt(task, input, pash_host_cell(group, release_index));
     } else if (across_hosts && host >= power) {
-        post_cell(task, partner, partner_cell, task->partial, input->bytes);
+        pash_cell_post(task, partner, partner_cell, task->partial, input->bytes);
         PASH_AWAIT(usable(task, input, partner_cell, partner));
         adopt(task, input, partner_cell);
     } else if (across_hosts) {
         if (partner >= 0) {
-            PASH_AWAIT(arrived(task, partner_cell, partner));
+            PASH_AWAIT(pash_cell_arrived(task, partner_cell, partner));
             absorb(task, input, partner_cell, false);
         }
         for (frame->index = 0; frame->index < rounds; frame->index++) {
-            post_cell(task, ROUND_PEER, leader_cell(group, frame->index), task->partial,
-                      input->bytes);
-            PASH_AWAIT(usable(task, input, leader_cell(group, frame->index), ROUND_PEER));
-            absorb(task, input, leader_cell(group, frame->index), host >> frame->index & 1);
+            pash_cell_post(task, ROUND_PEER, pash_leader_cell(group, frame->index), task->partial,
+                           input->bytes);
+            PASH_AWAIT(usable(task, input, pash_leader_cell(group, frame->index), ROUND_PEER));
+            absorb(task, input, pash_leader_cell(group, frame->index), host >> frame->index & 1);
         }
         if (partner >= 0)
-            post_cell(task, partner, partner_cell, task->partial, input->bytes);
+            pash_cell_post(task, partner, partner_cell, task->partial, input->bytes);
     }
 
     for (int child = 0; child < children; child++)
@@ -173,19 +157,24 @@ bool pash_meet(struct pash_task *task)
                                    : meet_by_tree(task, PASH_NO_DATA, true);
 }
 
-bool pash_meet_combining(struct pash_task *task, const void *own, size_t bytes, pash_kernel *kernel)
+PASH_INLINE bool combine(struct pash_task *task, const struct pash_contribution *input,
+                         bool across_hosts)
 {
-    const struct pash_contribution input = {own, bytes, kernel};
-    if (task->group->hosts == 1 && task->group->flat)
-        return meet_flat(task, &input);
-    return meet_by_tree(task, &input, task->group->hosts > 1);
+    return !across_hosts && task->group->flat ? meet_flat(task, input)
+                                              : meet_by_tree(task, input, across_hosts);
 }
 
-bool pash_merge(struct pash_task *task, void *all, size_t total, const void *own, size_t own_at,
-                size_t own_bytes)
+bool pash_meet_combining(struct pash_task *task, const void *own, size_t bytes, pash_kernel *kernel)
 {
-    struct pash_frame *frame = &task->inner;
+    return combine(task, &(struct pash_contribution){own, bytes, kernel}, task->group->hosts > 1);
+}
+
+static bool merge(struct pash_task *task, void *all, size_t total, const void *own, size_t own_at,
+                  size_t own_bytes, bool across_hosts)
+{
+    struct pash_frame *frame = &task->innermost;
     const size_t payload = task->group->payload;
+    pash_kernel *const either = pash_kernel_for(PASH_UINT64, PASH_OR);
 #define PIECE pash_min(payload, total - frame->at)
 /* Whole words are combined sooner, and the payload is a number of them. */
 #define PADDED pash_round_up(PIECE, sizeof(uint64_t))
@@ -198,7 +187,7 @@ bool pash_merge(struct pash_task *task, void *all, size_t total, const void *own
             memcpy(task->offer + (from - frame->at), (const char *)own + (from - own_at),
                    to - from);
         PASH_AWAIT(
-            pash_meet_combining(task, task->offer, PADDED, pash_kernel_for(PASH_UINT64, PASH_OR)));
+            combine(task, &(struct pash_contribution){task->offer, PADDED, either}, across_hosts));
         if (all)
             memcpy((char *)all + frame->at, task->value, PIECE);
     }
@@ -207,11 +196,16 @@ bool pash_merge(struct pash_task *task, void *all, size_t total, const void *own
 #undef PADDED
 }
 
-bool pash_share(struct pash_task *task, void *all, const void *own, size_t bytes)
+bool pash_merge(struct pash_task *task, void *all, size_t total, const void *own, size_t own_at,
+                size_t own_bytes)
 {
-    const struct pash_group *group = task->group;
-    return pash_merge(task, all, bytes * (size_t)group->pes.size, own, bytes * (size_t)group->rank,
-                      bytes);
+    return merge(task, all, total, own, own_at, own_bytes, task->group->hosts > 1);
+}
+
+bool pash_merge_on_host(struct pash_task *task, void *all, size_t total, const void *own,
+                        size_t own_at, size_t own_bytes)
+{
+    return merge(task, all, total, own, own_at, own_bytes, false);
 }
 
 /* On one host, beyond this, reading the members' buffers beats copying to each one's cell. */

@@ -2,8 +2,11 @@
 #include "coll/choosers.h"
 #include "coll/fold.h"
 #include "coll/landing.h"
+#include "coll/leaders.h"
 #include "coll/meet.h"
 #include "coll/reduce_hosts.h"
+#include "coll/reduce_leaders.h"
+#include "coll/share.h"
 
 #include "transports/shm/apply.h"
 
@@ -14,9 +17,6 @@ enum {
     LEAST_RING_CHUNK_BYTES = 64 * 1024,
     /* Between two hosts it saves no traffic, only the private copy that doubling makes. */
     LEAST_PAIR_RING_CHUNK_BYTES = 2 * 1024 * 1024,
-    /* A short direct scan has one member exchange messages with all the others. */
-    LEAST_DOUBLING_SCAN_HOSTS = 16,
-    MOST_DOUBLING_SCAN_BYTES = 8 * 1024,
 };
 
 static size_t source_bytes(const struct pash_task *task)
@@ -164,10 +164,14 @@ static pash_step *choose_scan(const struct pash_group *group, size_t bytes)
     const enum pash_algorithm forced = pash_algorithms.reduce;
     if (pash_travels_inline(group, forced, (size_t)group->pes.size, bytes))
         return scan_inline;
-    const bool is_short =
-        group->hosts >= LEAST_DOUBLING_SCAN_HOSTS && bytes <= MOST_DOUBLING_SCAN_BYTES;
-    return forced == PASH_DOUBLING || (forced == PASH_AUTO && is_short) ? scan_doubling
-                                                                        : reduce_direct;
+    if (forced == PASH_DOUBLING)
+        return scan_doubling;
+    if (!pash_goes_through_leaders(group, forced, bytes / (size_t)group->pes.size, 2, bytes))
+        return reduce_direct;
+    /* Where the hosts' ranks are interleaved, a host's sum is no part of any prefix. */
+    const size_t blocks = (size_t)group->most_local + 3;
+    return group->ranks || bytes > PASH_MOST_HELD_BYTES / blocks ? scan_doubling
+                                                                 : pash_scan_by_leaders;
 }
 
 pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_collective *call,
@@ -181,8 +185,13 @@ pash_step *pash_choose_reduce(const struct pash_group *group, const struct pash_
     if (call->kind == PASH_SYNC || (forced == PASH_INLINED && call->size <= group->payload) ||
         pash_travels_inline(group, forced, call->kind == PASH_REDUCE_SCATTER ? size : 1, bytes))
         return reduce_inline;
-    /* The others have no dest that leaders could work in. */
-    if (forced == PASH_DIRECT || group->hosts == 1 || call->kind != PASH_REDUCE)
-        return reduce_direct;
-    return reduce_in_two_levels;
+    if (call->kind == PASH_REDUCE_ROOT)
+        return pash_goes_through_leaders(group, forced, bytes / size, 2, bytes)
+                   ? pash_reduce_root_by_leaders
+                   : reduce_direct;
+    if (call->kind == PASH_REDUCE_SCATTER)
+        return pash_goes_through_leaders(group, forced, bytes, 2 * size, bytes)
+                   ? pash_reduce_scatter_by_leaders
+                   : reduce_direct;
+    return forced == PASH_DIRECT || group->hosts == 1 ? reduce_direct : reduce_in_two_levels;
 }

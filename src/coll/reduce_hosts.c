@@ -135,7 +135,7 @@ static struct item item_at(const struct pash_task *task, struct ring *ring, size
 
 static int ring_rank(const struct pash_group *group, int distance)
 {
-    return counterpart(group, (group->host + group->hosts + distance) % group->hosts);
+    return counterpart(group, pash_host_at(group, distance));
 }
 
 static void plan_ring(struct pash_task *task)

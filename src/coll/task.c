@@ -1,6 +1,7 @@
 #include "coll/task.h"
 
 #include "core/job/job.h"
+#include "core/memory/control.h"
 #include "core/memory/segment.h"
 #include "core/ops/route.h"
 #include "core/progress/polling.h"
@@ -44,12 +45,13 @@ void pash_task_start(struct pash_task *task, struct pash_group *group,
     task->call = call;
     task->step = step;
     task->bytes = call->count * call->size;
-    task->outer.resume = task->inner.resume = task->meeting.resume = 0;
+    task->outer.resume = task->inner.resume = task->innermost.resume = task->meeting.resume = 0;
     atomic_init(&task->transfers.pending, 0);
     atomic_init(&task->transfers.error, 0);
     task->workspace = NULL;
     task->offsets = NULL;
     task->signalled = false;
+    task->exchanges = 0;
     task->peer = PASH_NO_PEER;
     task->word = NULL;
     task->events = 0;
@@ -117,6 +119,12 @@ char *pash_workspace(struct pash_task *task, size_t bytes)
     if (!task->workspace && !(task->workspace = malloc(pash_max(bytes, 1))))
         pash_fatal("no private memory is left for %zu bytes of work space; free some", bytes);
     return task->workspace;
+}
+
+struct pash_buffer pash_library_buffer(uint64_t offset)
+{
+    return (struct pash_buffer){(char *)pash_own_control() + offset,
+                                {PASH_SEGMENT_CONTROL, offset}};
 }
 
 char *pash_task_view(const struct pash_task *task, int rank, const struct pash_buffer *buffer,
@@ -219,5 +227,13 @@ bool pash_signalled(struct pash_task *task, int rank, uint64_t bit)
     if (!(pash_signals(task, rank) & bit))
         return false;
     task->events++;
+    return true;
+}
+
+bool pash_signal_take(struct pash_task *task, int rank, uint64_t bit)
+{
+    if (!pash_signalled(task, rank, bit))
+        return false;
+    __atomic_fetch_and(own_signal_word(task->group), ~bit, __ATOMIC_RELAXED);
     return true;
 }

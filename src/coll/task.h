@@ -38,6 +38,18 @@ struct pash_frame {
     pash_frame->resume = 0; \
     return true
 
+/* What is left of an exchange: see exchange.h. */
+struct pash_exchange {
+    int target; /* ranks */
+    int origin;
+    const char *out;
+    size_t out_left;
+    char *in;
+    size_t in_left;
+    bool awaits_taker;
+    uint64_t parcel; /* of the piece on offer, or 0 */
+};
+
 struct pash_task;
 typedef bool pash_step(struct pash_task *task);
 
@@ -49,13 +61,15 @@ struct pash_task {
 
     struct pash_frame outer;
     struct pash_frame inner;
+    struct pash_frame innermost;
     struct pash_frame meeting;
 
     struct pash_completion transfers;
     void *workspace;
-    size_t *offsets;         /* of each member's block in a collect, and the total */
+    size_t *offsets; /* by rank: of a collect's blocks, and the total; or of an alltoall's boards */
     struct pash_buffer dest; /* a collect's, once its length is known */
     bool signalled;
+    int exchanges; /* so far in this series */
 
     /* For the waiter: what the last step stopped at, and a count that grows with any progress. */
     int peer;
@@ -63,6 +77,8 @@ struct pash_task {
     unsigned events;
 
     /* Not initialised. */
+    struct pash_exchange exchange;
+    char *rotated;                              /* the blocks that leaders are sharing */
     void *guard;                                /* for pash_task_hook */
     const void *partial;                        /* the result so far of a meeting */
     _Alignas(16) char value[PASH_MOST_PAYLOAD]; /* a meeting's result */
@@ -88,6 +104,9 @@ void pash_task_wait(struct pash_task *task);
 /* Private memory until the task ends; the first call fixes its size. */
 char *pash_workspace(struct pash_task *task, size_t bytes);
 
+/* The library memory at an offset. */
+struct pash_buffer pash_library_buffer(uint64_t offset);
+
 /* A member's copy of a buffer from `offset` on, or NULL if it takes a put or get. */
 char *pash_task_view(const struct pash_task *task, int rank, const struct pash_buffer *buffer,
                      size_t offset);
@@ -111,6 +130,8 @@ void pash_send(struct pash_task *task, int rank, const struct pash_buffer *dest,
 /* This member's signal word; `rank` is who it is waiting for, or -1. */
 uint64_t pash_signals(struct pash_task *task, int rank);
 bool pash_signalled(struct pash_task *task, int rank, uint64_t bit);
+/* Also clears the bit, so that it can be sent again. */
+bool pash_signal_take(struct pash_task *task, int rank, uint64_t bit);
 
 /* Signal bits for rounds in which the receiver first says that its dest is free. */
 static inline uint64_t pash_ready_bit(int round)

@@ -11,6 +11,7 @@ forced=(
     "sync=binary,broadcast=tree,reduce=doubling,collect=doubling,alltoall=packed,kernels=portable,lanes=8"
     "broadcast=binary,reduce=ring,alltoall=bruck,lanes=8"
     "broadcast=chain,reduce=ring,collect=doubling,alltoall=packed,lanes=1"
+    "reduce=leaders,collect=leaders,alltoall=leaders,gather=leaders"
 )
 counts=(1 2 3 4 5 6 7 8 9 16)
 
@@ -43,6 +44,42 @@ messages_a_barrier() {
     ((many - few == 20 * $3)) || fail "20 barriers took $((many - few)) messages, not $((20 * $3))"
 }
 
+# logarithmic LAYOUT KIND:COUNT=TIMES...: among 256 PEs, neither the busiest PE nor the job sends
+# more than TIMES what it does for a barrier.
+logarithmic() {
+    local calls=("${@:2}")
+    passes -n 256 -t 600 SHMEM_STATS=1 "SHMEM_ALGORITHMS=$1" messages.c \
+        none:0 none:0 barrier:1 "${calls[@]%=*}"
+    sed -n 's/.* PE \([0-9]*\) .* \([0-9]*\) sync messages, \([0-9]*\) data.*/\1 \2 \3/p' "$STDERR" |
+        awk -v calls="none none barrier=1 ${calls[*]}" '
+            { epoch = ++epochs[$1]; sent = $2 + $3 - so_far[$1]; so_far[$1] += sent }
+            epoch == 2 { overhead[$1] = sent }
+            epoch > 2 {
+                sent -= overhead[$1]; all[epoch] += sent
+                if (sent > most[epoch]) most[epoch] = sent
+            }
+            END {
+                failed = most[3] != 5 || all[3] != 160
+                for (epoch = split(calls, call); epoch > 2; epoch--) {
+                    print call[epoch] ": " all[epoch] " messages, at most " most[epoch] " from a PE"
+                    split(call[epoch], part, "=")
+                    if (!all[epoch] || all[epoch] > part[2] * all[3] || most[epoch] > part[2] * most[3])
+                        failed = 1
+                }
+                exit failed
+            }' || fail "a collective sent too many messages"
+}
+
+# A leader talks to 5 others in meetings. In the tree of hosts it has a parent and 4 children, hears
+# from the last PE of each child's subtree, and may itself be last on up to 4 levels.
+few_peers_at_finalize() {
+    local most
+    passes -n "$(printf '1+%.0s' {1..31})1" -t 600 SHMEM_STATS=1 messages.c none:0
+    most=$(sed -n 's/.* peers=\([0-9]*\) .*/\1/p' "$STDERR" | sort -n | tail -n 1)
+    echo "at most $most peers"
+    ((most >= 5 && most <= 18)) || fail "a PE has talked to $most others"
+}
+
 crowded_pes_spread() {
     (($(nproc) > 1 && $(nproc) <= 64)) || skip "it needs from 2 to 64 cores"
     passes -n $((2 * $(nproc))) home_core.c
@@ -72,6 +109,9 @@ check "automatic choices across hosts" sweep 3+1+2 "" 1048576 6
 check "rings in stripes, on uneven hosts" sweep 8 host_cycle=3,lanes=8 524288 8
 check "doubling in stripes, on uneven hosts" sweep 8 host_size=3,reduce=doubling,lanes=8 524288 8
 check "doubling in stripes, delayed" sweep 5 host_size=3,lanes=8 262144 5 SHMEM_DELAY=6
+check "automatic choices on interleaved hosts" sweep 11 host_cycle=5 16384 11
+check "alltoall=bundles, delayed" sweep 5 alltoall=bundles,host_cycle=3 1024 5 SHMEM_DELAY=8
+check "leaders with no library memory left" passes -n 16 SHMEM_ALGORITHMS=host_size=6 no_room.c 6
 check "static data that is not shared" sweep 2+1 "" 65536 "2 3" SHMEM_SHARE_STATIC=0
 for algorithms in "${forced[@]}"; do
     bytes=1048576
@@ -114,7 +154,7 @@ check "teams in threads across hosts" passes -n 2+1 threads.c 30
 check "an overwritten source on one host" passes -n 3 overwritten_source.c 30 1 32 100 3000
 check "an overwritten source across hosts" passes -n 1+1 overwritten_source.c 30 1 100 3000
 check "an overwritten source across uneven hosts" passes -n 2+1+1 overwritten_source.c 5 1 3000
-for algorithm in inline direct doubling ring; do
+for algorithm in inline direct doubling ring leaders; do
     check "an overwritten source, reduce=$algorithm" \
         passes -n 4 SHMEM_ALGORITHMS=reduce=$algorithm,host_size=2,lanes=2 \
         overwritten_source.c 3 1 300 17000
@@ -133,6 +173,9 @@ check "the same bits by doubling" same_bits host_size=2,reduce=doubling
 check "the same bits by a ring" same_bits host_cycle=3,reduce=ring
 check "the same bits in cells" same_bits host_size=3
 
+check "finalize and init again, on three levels of hosts" \
+    passes -n 1+2+1+1+1+2+1 messages.c split_2d:2 gather:300 alltoall:100 inscan:600
+
 check "barriers on one host" passes -n 5 barriers.c 2000
 check "crowded PEs spread over the cores" crowded_pes_spread
 check "barriers, delayed" passes -n 5 SHMEM_ALGORITHMS=host_size=2 SHMEM_DELAY=1 barriers.c 100
@@ -140,8 +183,15 @@ check "a barrier of 2 hosts is 1 message a leader" messages_a_barrier 2+2 "" 1
 check "a barrier of 6 hosts is 3 messages a leader" messages_a_barrier 12 host_size=2 3
 check "a barrier of 32 hosts is 5 messages a leader" messages_a_barrier 32 host_size=1 5
 if ! sanitized; then
+    # An alltoall of 256 bytes a pair is a message for each pair of hosts, and two barriers.
+    check "messages of 256 PEs on 32 hosts" logarithmic host_size=8 split:1=1 split_2d:2=4 \
+        collect:16=4 gather:16=3 scatter:16=3 reduce_root:1024=3 reduce_scatter:16=3 inscan:4096=3 \
+        alltoall:2=3 alltoalls:2=3 alltoall:64=9
+    check "messages of 256 PEs on 32 interleaved hosts" logarithmic host_cycle=32 split_2d:2=4 \
+        collect:16=4 fcollect:16=3 gather:16=3 alltoall:2=3
     check "256 PEs on one host" passes -n 256 -t 600 footprint.c
     check "32 hosts" passes -n "$(printf '1+%.0s' {1..31})2" -t 600 random_teams.c 6 2
+    check "finalize on 32 hosts goes through a tree" few_peers_at_finalize
     check "the barrier's model on one host" model 0 -DFLAT -DRESTORES
     check "the barrier's model across hosts" model 0 -DMIXED
     check "the barrier's model fails with one bank" model 1 -DFLAT -DBANKS=1

@@ -8,22 +8,52 @@
 
 #define EXITED UINT64_MAX
 
+enum { RADIX = 4 };
+
 /* Counts the last finalizes, from 1: a job may initialize again. */
 static _Atomic uint64_t finalizes = 1;
 
-/* The last PE of each host tells PE 0, and the last of those releases every host. */
+/* Hosts form a tree under host 0, in which the children of one are consecutive. */
+static int first_child(int host)
+{
+    return host * RADIX + 1;
+}
+
+static int children_of(int host)
+{
+    const int later = pash_job.hosts - first_child(host);
+    return later < 0 ? 0 : later < RADIX ? later : RADIX;
+}
+
+static void release(int host)
+{
+    pash_notify(pash_contexts.of_library, pash_job.host_leaders[host], PASH_CONTROL_WORD(released),
+                PASH_AMO_SET, finalizes);
+}
+
+/* A host counts itself and its children. Returns whether this arrival was the last of them. */
+static bool completes_subtree(int host)
+{
+    const uint64_t arrivals =
+        pash_fetch_word(pash_job.host_leaders[host], PASH_CONTROL_WORD(subtree_arrivals),
+                        PASH_AMO_ADD, 1, 0) +
+        1;
+    return arrivals == finalizes * (uint64_t)(children_of(host) + 1);
+}
+
+/* Whoever is last, on its host and then in each subtree, takes the news one level up. So nobody
+ * waits in order to pass it on. */
 static void arrive(int leader)
 {
     const uint64_t on_host = atomic_fetch_add(&pash_control_of(leader)->host_arrivals, 1) + 1;
     if (on_host != finalizes * (uint64_t)pash_job.local_count)
         return;
-    const uint64_t hosts =
-        pash_fetch_word(0, PASH_CONTROL_WORD(job_arrivals), PASH_AMO_ADD, 1, 0) + 1;
-    if (hosts != finalizes * (uint64_t)pash_job.hosts)
-        return;
-    for (int host = 0; host < pash_job.hosts; host++)
-        pash_notify(pash_contexts.of_library, pash_job.host_leaders[host],
-                    PASH_CONTROL_WORD(released), PASH_AMO_SET, finalizes);
+    for (int host = pash_job.host; completes_subtree(host); host = (host - 1) / RADIX) {
+        if (host == 0) {
+            release(0);
+            return;
+        }
+    }
 }
 
 void pash_leave(bool exiting)
@@ -40,6 +70,8 @@ void pash_leave(bool exiting)
     while (*released < finalizes)
         pash_wait_step(&waiter);
     pash_wait_end(&waiter);
+    for (int child = 0; pash_job.pe == leader && child < children_of(pash_job.host); child++)
+        release(first_child(pash_job.host) + child);
     finalizes++;
 }
 

@@ -3,6 +3,7 @@
 #include "diag/check/matching.h"
 
 #include "coll/meet.h"
+#include "coll/share.h"
 #include "core/progress/wait.h"
 #include "diag/callers.h"
 #include "diag/check/bounds.h"
