@@ -133,7 +133,7 @@ static bool relay_bundles(struct pash_task *task)
     for (frame->index = 1; frame->index < task->group->hosts; frame->index *= 2) {
         frame->at = pass_bundles(task, frame->index, LEAVING, passing);
         pash_exchange_start(task, frame->index, passing, frame->at, passing + frame->at,
-                            pass_bundles(task, frame->index, EXPECTED, NULL));
+                            pass_bundles(task, frame->index, EXPECTED, passing));
         PASH_AWAIT(pash_exchanged(task));
         pass_bundles(task, frame->index, ARRIVED, passing + frame->at);
     }
