@@ -198,9 +198,8 @@ if ! sanitized; then
 fi
 if full; then
     check "random teams of 256 PEs" passes -n 256 -t 600 random_teams.c 5 2
-    # Making all those connections can keep a small machine busy for minutes.
     check "256 PEs on 32 hosts, all pairs talking" \
-        passes -n "$(printf '8+%.0s' {1..31})8" -t 600 SHMEM_PEER_TIMEOUT=400 footprint.c
+        passes -n "$(printf '8+%.0s' {1..31})8" -t 600 footprint.c
     for shape in FLAT TREE HOSTS MIXED; do
         check "the barrier's model, $shape, for a team" model 0 -D$shape
         check "the barrier's model, $shape, for a pSync" model 0 -D$shape -DRESTORES
