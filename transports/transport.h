@@ -65,6 +65,9 @@ struct pash_peer_directory {
      * this PE's own. */
     char *(*view_of)(int pe, uint64_t segment);
     unsigned pes_per_core; /* on this machine, rounded up */
+    /* Unless NULL: how far the host's causal clock is ahead of pash_now. The transport raises it so
+     * that no small operation or answer takes effect at an earlier time than it was sent. */
+    _Atomic uint64_t *clock_lead;
 };
 
 /* A context's own state: what it has in flight and which fences it has issued. */

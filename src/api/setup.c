@@ -173,6 +173,7 @@ __attribute__((destructor(101))) static void end_process(void)
     pash_global_exit_note_destructor();
     if (pash_global_exit_begun()) {
         pash_global_exit_conclude();
+        PASH_ANNOUNCE(end, exit_status);
         return;
     }
     if (pash_job.initialized) {
@@ -193,6 +194,7 @@ __attribute__((destructor(101))) static void end_process(void)
     }
     pash_leave_for_good();
     pash_stop();
+    PASH_ANNOUNCE(end, exit_status);
 }
 
 PASH_ROUTINE(void, shmem_init, (void))

@@ -207,6 +207,7 @@ void pash_start(uintptr_t world_team)
     if (pash_job.transport) {
         peers.job_token = start_up.directory->job_token;
         peers.layout = pash_directory_layout();
+        peers.clock_lead = pash_settings.races ? pash_directory_clock_lead() : NULL;
         peers.pes_per_core = pash_job.pes_per_core;
         pash_job.transport->connect(&peers);
         pash_progress_start();

@@ -50,7 +50,7 @@ static bool is_ready(const struct pash_watch *watch, size_t index)
 {
     if (!is_included(watch, index) || !satisfies(watch, index, load(watch, watch->ivars, index)))
         return false;
-    PASH_ANNOUNCE(acquire, (const volatile char *)watch->ivars + index * watch->size);
+    PASH_ANNOUNCE(seen, (const volatile char *)watch->ivars + index * watch->size, watch->size);
     return true;
 }
 
@@ -127,7 +127,7 @@ bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t 
         if (!keep_looking(watch, &waiter, blocking))
             return false;
     pash_wait_end(&waiter);
-    PASH_ANNOUNCE(acquire, watch->ivars);
+    PASH_ANNOUNCE(seen, watch->ivars, watch->size);
     return true;
 }
 
@@ -220,7 +220,7 @@ PASH_ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
     /* Programs poll with this, so an unchanged value counts as a failed test. */
     static PASH_THREAD_LOCAL uint64_t last_seen;
     const uint64_t seen = load(&(struct pash_watch){.size = sizeof seen}, sig_addr, 0);
-    PASH_ANNOUNCE(acquire, sig_addr);
+    PASH_ANNOUNCE(seen, sig_addr, sizeof *sig_addr);
     if (seen == last_seen)
         pash_poll();
     last_seen = seen;

@@ -18,7 +18,7 @@ enum pash_until {
 
 enum pash_object { PASH_BLOCK, PASH_FREED_BLOCK, PASH_TEAM, PASH_CONTEXT };
 
-enum { PASH_MOST_LISTENERS = 5 }; /* no fewer than the tools */
+enum { PASH_MOST_LISTENERS = 8 }; /* no fewer than the tools */
 #define PASH_EVENT(name, ...) void (*name[PASH_MOST_LISTENERS + 1])(__VA_ARGS__)
 
 /* Each event's listeners, ending with NULL. They are set before any thread starts. */
@@ -29,6 +29,8 @@ struct pash_listeners {
      * all still serve gets. */
     PASH_EVENT(init, void);
     PASH_EVENT(finalize, void);
+    /* The process is exiting with this status, and the library has nothing more to do. */
+    PASH_EVENT(end, int status);
 
     /* Around each other routine, but for those that it calls. */
     PASH_EVENT(enter, struct pash_caller *caller);
@@ -40,14 +42,17 @@ struct pash_listeners {
     PASH_EVENT(context, const struct pash_ctx *ctx);
     PASH_EVENT(memory, const char *what, const volatile void *address, size_t bytes);
 
-    /* Completion: a quiet starts, perhaps for PASH_EVERY_PE; the user learns of a request's end. */
+    /* Completion: a quiet starts, perhaps for PASH_EVERY_PE; the next collective is a request's;
+     * the user learns of a request's end. */
     PASH_EVENT(quiet, const struct pash_ctx *ctx, int pe);
+    PASH_EVENT(request, const struct pash_completion *completion);
     PASH_EVENT(request_done, const struct pash_completion *completion);
 
-    /* Synchronization: a fence; a lock was set, or a wait or test saw its word; a lock is about to
+    /* Synchronization: a fence; a wait or test saw its word; a lock was set, or is about to
      * be cleared; a wait is about to sleep, or has ended after that. */
     PASH_EVENT(fence, const struct pash_ctx *ctx);
-    PASH_EVENT(acquire, const volatile void *word);
+    PASH_EVENT(seen, const volatile void *word, size_t bytes);
+    PASH_EVENT(acquire, const volatile void *lock);
     PASH_EVENT(release, const volatile void *lock);
     PASH_EVENT(long_wait, const struct pash_waiter *waiter, bool waiting);
 

@@ -6,4 +6,5 @@ include src/diag/symbols/local.mk
 include src/diag/check/local.mk
 include src/diag/crash/local.mk
 include src/diag/profile/local.mk
+include src/diag/races/local.mk
 include src/diag/stall/local.mk

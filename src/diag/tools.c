@@ -3,6 +3,7 @@
 #include "diag/check/check.h"
 #include "diag/crash/crash.h"
 #include "diag/profile/profile.h"
+#include "diag/races/races.h"
 #include "diag/stall/stall.h"
 #include "util/settings.h"
 
@@ -16,4 +17,6 @@ void pash_tools_choose(void)
         pash_profile_listen();
     if (pash_settings.check)
         pash_check_listen();
+    if (pash_settings.races)
+        pash_races_listen();
 }

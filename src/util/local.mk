@@ -17,5 +17,6 @@ libutil_la_SOURCES += \
 	src/util/settings.c src/util/settings.h \
 	src/util/streams.c src/util/streams.h \
 	src/util/suggest.c src/util/suggest.h \
+	src/util/text_file.c src/util/text_file.h \
 	src/util/thread.c src/util/thread.h
 EXTRA_DIST += src/util/settings.def

@@ -1,5 +1,6 @@
 #include "tools/oshrun/hosts.h"
 #include "tools/oshrun/words.h"
+#include "util/text_file.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -112,7 +113,7 @@ Test(hosts, unreadable_and_oversized_files_are_refused)
     const int descriptor = mkstemp(path);
 
     cr_assert_geq(descriptor, 0);
-    cr_expect_eq(ftruncate(descriptor, PASH_HOST_FILE_MAX + 1), 0);
+    cr_expect_eq(ftruncate(descriptor, PASH_TEXT_FILE_MAX + 1), 0);
     cr_expect(strstr(file(path), "the limit is 16777216 bytes"));
     cr_assert_eq(unlink(path), 0);
     cr_expect(strstr(file(path), "No such file"));

@@ -136,6 +136,8 @@ static void send_backlog(struct pash_net_peer *peer)
         const bool injects = bytes <= net->fabric->inject_size;
 
         buffer->header->applied = peer->applied;
+        if (net->directory.clock_lead)
+            buffer->header->time = pash_now() + *net->directory.clock_lead;
         int error = EAGAIN;
         if (injects)
             error = net->ops->inject(net->fabric, peer->address, buffer->header, bytes);
@@ -412,6 +414,15 @@ static void note_request(struct pash_net_peer *peer, const struct pash_wire_head
     need_attention(peer);
 }
 
+static void catch_up(_Atomic uint64_t *lead, uint64_t time)
+{
+    const uint64_t now = pash_now();
+
+    for (uint64_t seen = *lead; now + seen <= time;)
+        if (atomic_compare_exchange_weak(lead, &seen, time - now + 1))
+            return;
+}
+
 void pash_net_peers_receive(struct pash_net *net, const struct pash_wire_header *header,
                             size_t bytes)
 {
@@ -427,6 +438,8 @@ void pash_net_peers_receive(struct pash_net *net, const struct pash_wire_header 
         header->applied > peer->sealed)
         reject(peer, "a malformed message (a bad header)");
 
+    if (net->directory.clock_lead)
+        catch_up(net->directory.clock_lead, header->time);
     note_connected(peer);
     net->counters.received++;
     if (header->applied > peer->acknowledged)

@@ -64,7 +64,8 @@ enum pash_net_way pash_net_way(const struct pash_net_pair *pair, const struct pa
 
     if (needs_transfer(net, pair, op))
         return PASH_NET_WAY_TRANSFER;
-    if (!net->fabric->rma_is_passive || !is_lone(pair, op, gathers))
+    /* RMA carries no time. */
+    if (!net->fabric->rma_is_passive || net->directory.clock_lead || !is_lone(pair, op, gathers))
         return PASH_NET_WAY_RECORD;
     const struct pash_net_grant *grant = pash_net_grant_around(pair->peer, op->remote);
     if (!grant)

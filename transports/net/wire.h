@@ -5,7 +5,7 @@
 #include "transports/operation.h"
 
 /* Changes with anything in this file; it also tells byte orders apart. */
-#define PASH_WIRE_VERSION UINT32_C(0x50534805)
+#define PASH_WIRE_VERSION UINT32_C(0x50534806)
 
 /* A PE may have this many batches unacknowledged at one peer. */
 enum { PASH_WIRE_CREDITS = 16 };
@@ -32,6 +32,7 @@ struct pash_wire_header {
     uint8_t transferring; /* in a batch: the sender has transfers to the receiver under way */
     uint64_t sequence;
     uint64_t applied; /* the sender has applied this many of the receiver's batches */
+    uint64_t time;    /* on the causal clock, if the job keeps one */
 };
 
 enum { PASH_HEADER_WORDS = sizeof(struct pash_wire_header) / sizeof(uint64_t) };

@@ -36,6 +36,7 @@ struct pash_introduction {
 
 struct pash_directory {
     uint64_t job_token;
+    _Atomic uint64_t clock_lead;
     _Atomic uint32_t exchanges; /* whose addresses the leader has filled in */
     _Atomic uint32_t arrivals;  /* of neighbours, over all exchanges */
     size_t heap_limit;
@@ -58,6 +59,8 @@ int pash_directory_write(void);
 const struct pash_directory *pash_directory_open(int descriptor);
 
 struct pash_layout pash_directory_layout(void);
+/* The host's, for struct pash_peer_directory. */
+_Atomic uint64_t *pash_directory_clock_lead(void);
 
 /* Collective: replaces the address in every PE's contact. */
 void pash_directory_exchange(const void *address, size_t size);

@@ -25,6 +25,7 @@ static int run(shmem_team_t handle, struct pash_collective *call, shmemx_req_h *
     if (!request)
         return SHMEMX_ERR_NO_MEMORY;
     request->queue = &team->queue;
+    PASH_ANNOUNCE(request, &request->completion);
     if (!pash_queue_start(&team->queue, &team->group, call, &request->completion)) {
         (void)pash_request_finish(request);
         return SHMEMX_ERR_NO_MEMORY;

@@ -2,6 +2,7 @@
 
 #include "tools/oshrun/words.h"
 #include "util/error.h"
+#include "util/text_file.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -245,39 +246,10 @@ bool pash_hosts_parse_list(struct pash_hosts *hosts, const char *list, struct pa
     return true;
 }
 
-/* Plain text with \n line ends, from ASCII, UTF-8, or the UTF-16 that PowerShell writes. */
-static char *normalize(const unsigned char *bytes, size_t size)
-{
-    const bool little = size >= 2 && size % 2 == 0 && memcmp(bytes, "\xFF\xFE", 2) == 0;
-    const bool big = size >= 2 && size % 2 == 0 && memcmp(bytes, "\xFE\xFF", 2) == 0;
-    const size_t step = little || big ? 2 : 1;
-    char *const text = pash_calloc(size + 1, 1);
-    char *end = text;
-    unsigned previous = 0;
-
-    for (size_t at = 0; at < size; at += step) {
-        unsigned code = step == 1 ? bytes[at] : bytes[at + big] | (unsigned)bytes[at + little] << 8;
-        if (step == 1 && size - at >= 3 && memcmp(bytes + at, "\xEF\xBB\xBF", 3) == 0) {
-            code = 0xFEFF;
-            at += 2;
-        } else if (step == 1 && size - at >= 2 && memcmp(bytes + at, "\xC2\xA0", 2) == 0) {
-            code = ' '; /* a no-break space, pasted from a web page */
-            at += 1;
-        } else if (code == 0xA0 && step == 2) {
-            code = ' ';
-        }
-        /* Joined files have byte-order marks in the middle. */
-        if (code != 0xFEFF && !(code == '\n' && previous == '\r'))
-            *end++ = (char)(code == '\r' ? '\n' : code == 0 || code > 0xFF ? 0xFF : code);
-        previous = code;
-    }
-    return text;
-}
-
 bool pash_hosts_parse_file(struct pash_hosts *hosts, const char *path, const char *bytes,
                            size_t size, struct pash_problem *problem)
 {
-    char *const text = normalize((const unsigned char *)bytes, size);
+    char *const text = pash_text_normalize(bytes, size);
     const int slots_before = hosts->slots;
     struct pash_problem cause;
     size_t number = 0;
@@ -296,46 +268,18 @@ bool pash_hosts_parse_file(struct pash_hosts *hosts, const char *path, const cha
     return true;
 }
 
-/* Reads one byte past the limit at most, and none from a regular file that is too large. */
-static ssize_t read_bounded(int descriptor, char *bytes)
-{
-    struct stat file;
-    size_t size = 0;
-
-    if (fstat(descriptor, &file) != 0)
-        return -1;
-    if (file.st_size > PASH_HOST_FILE_MAX)
-        return PASH_HOST_FILE_MAX + 1;
-    while (size <= PASH_HOST_FILE_MAX) {
-        const ssize_t got =
-            TEMP_FAILURE_RETRY(read(descriptor, bytes + size, PASH_HOST_FILE_MAX + 1 - size));
-        if (got < 0)
-            return -1;
-        if (got == 0)
-            break;
-        size += (size_t)got;
-    }
-    return (ssize_t)size;
-}
-
 bool pash_hosts_read_file(struct pash_hosts *hosts, const char *path, struct pash_problem *problem)
 {
-    char *const bytes = pash_calloc(PASH_HOST_FILE_MAX + 1, 1);
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t size = descriptor < 0 ? -1 : read_bounded(descriptor, bytes);
-    bool valid = false;
+    char *const text = pash_text_file_read(path);
 
-    if (size < 0)
-        valid = PASH_REFUSE(problem, "cannot read the host file %s: %s", path, strerror(errno));
-    else if (size > PASH_HOST_FILE_MAX)
-        valid = PASH_REFUSE(problem,
-                            "the host file %s is too large: the limit is %d bytes (16 MiB); write "
-                            "each host once, as HOST:SLOTS",
-                            path, PASH_HOST_FILE_MAX);
-    else
-        valid = pash_hosts_parse_file(hosts, path, bytes, (size_t)size, problem);
-    if (descriptor >= 0)
-        (void)close(descriptor);
-    free(bytes);
+    if (!text && errno == EFBIG)
+        return PASH_REFUSE(problem,
+                           "the host file %s is too large: the limit is %d bytes (16 MiB); write "
+                           "each host once, as HOST:SLOTS",
+                           path, PASH_TEXT_FILE_MAX);
+    if (!text)
+        return PASH_REFUSE(problem, "cannot read the host file %s: %s", path, strerror(errno));
+    const bool valid = pash_hosts_parse_file(hosts, path, text, strlen(text), problem);
+    free(text);
     return valid;
 }

@@ -4,7 +4,7 @@
 
 #include "tools/oshrun/problem.h"
 
-enum { PASH_MOST_PES = 1 << 24, PASH_HOST_FILE_MAX = 16 << 20 };
+enum { PASH_MOST_PES = 1 << 24 };
 
 struct pash_host {
     char *name; /* letters, digits and ._-@ only, not starting with - */

@@ -28,6 +28,7 @@ enum action {
     TAG_OUTPUT,
     INTERACTIVE,
     CHECK,
+    RACES,
     TIMEOUT,
     PROFILE,
     LAUNCHER,
@@ -67,6 +68,7 @@ static const struct flag flags[] = {
     {"--tag-output -l -prepend-rank --label", TAG_OUTPUT, "", "Start each line of output with [PE]."},
     {"--interactive", INTERACTIVE, "", "Show PE 0's unfinished lines, as on a terminal."},
     {"--check", CHECK, "", "Look for overruns, mismatched collectives and deadlock."},
+    {"--races", RACES, "", "Look for data races; exit with 66 if there are any."},
     {"--timeout", TIMEOUT, "SECONDS", "After this long, say where each PE is and exit with 124."},
     {"--profile", PROFILE, "", "Profile the job into pashmina-profile.json, or --profile=FILE."},
     {"--launcher", LAUNCHER, "local|srun|prterun|mpirun|hydra|PATH", "Start the job with this launcher."},
@@ -332,6 +334,9 @@ static bool apply(struct pash_options *options, enum action action, const struct
         break;
     case CHECK:
         pash_words_add(&options->environment, "SHMEM_CHECK=1");
+        break;
+    case RACES:
+        pash_words_add(&options->environment, "SHMEM_RACES=1");
         break;
     case LAUNCHER:
         options->launcher = use->value;

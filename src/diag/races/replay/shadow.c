@@ -1,0 +1,213 @@
+#include "diag/races/replay/shadow.h"
+
+#include "diag/races/replay/report.h"
+#include "util/error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { PAGE_LINES = 64, PAGE = PAGE_LINES * PASH_LOG_LINE };
+
+struct entry {
+    uint64_t mask; /* a bit for each byte */
+    struct pash_access *access;
+};
+
+struct line {
+    uint32_t count, room;
+    struct entry *entries;
+};
+
+struct page {
+    struct pash_key key;
+    struct line lines[PAGE_LINES];
+};
+
+static struct pash_table pages = PASH_TABLE_OF(struct page);
+static size_t all_room;
+
+static void add_entry(struct line *line, uint64_t mask, struct pash_access *access)
+{
+    if (line->count == line->room) {
+        all_room += line->room + 1;
+        line->room = 2 * line->room + 1;
+        line->entries = reallocarray(line->entries, line->room, sizeof *line->entries);
+        if (!line->entries)
+            pash_fatal_errno("allocate private memory", ENOMEM);
+    }
+    line->entries[line->count++] = (struct entry){mask, access};
+    access->holds++;
+}
+
+static void remove_entry(struct line *line, struct entry *entry)
+{
+    pash_access_drop(entry->access);
+    *entry = line->entries[--line->count];
+}
+
+/* Whether whatever races with the earlier would race with the later, given that it precedes that.
+ */
+static bool stands_for(const struct pash_access *later, const struct pash_access *earlier)
+{
+    if (later->atomic && later->atomic != earlier->atomic)
+        return false;
+    if (later->flags & PASH_LOG_NO_RACES && !(earlier->flags & PASH_LOG_NO_RACES))
+        return false;
+    return later->flags & PASH_LOG_WRITES || !(earlier->flags & PASH_LOG_WRITES);
+}
+
+static bool repeats(const struct pash_access *later, const struct pash_access *earlier)
+{
+    return later->actor == earlier->actor && later->site == earlier->site &&
+           later->path == earlier->path && !((later->flags ^ earlier->flags) & PASH_LOG_WRITES);
+}
+
+struct visit {
+    const struct pash_record *record;
+    struct pash_access *access;
+    struct pash_actor *observer;
+    void (*follow)(struct pash_actor *observer, const struct pash_access *write);
+};
+
+static void report(const struct visit *visit, const struct pash_access *earlier, uint64_t offset,
+                   uint64_t overlap)
+{
+    const unsigned first = (unsigned)__builtin_ctzll(overlap);
+    const uint64_t beyond = ~(overlap >> first);
+
+    pash_race_report(earlier, visit->access, visit->record->pe,
+                     (struct pash_address){visit->record->address.segment, offset + first},
+                     beyond ? (size_t)__builtin_ctzll(beyond) : PASH_LOG_LINE);
+}
+
+static void access_line(const struct visit *visit, struct line *line, uint64_t offset,
+                        uint64_t mask)
+{
+    struct pash_access *access = visit->access;
+    bool is_kept = access->flags & PASH_LOG_TRANSIENT && !(access->flags & PASH_LOG_OPEN);
+
+    for (uint32_t i = line->count; i-- > 0;) {
+        struct entry *entry = &line->entries[i];
+        const struct pash_access *earlier = entry->access;
+        const uint64_t overlap = entry->mask & mask;
+        if (earlier == access) {
+            /* Two puts of one call site, with no fence between. */
+            if (overlap && access->flags & PASH_LOG_OPEN && pash_accesses_conflict(access, access))
+                report(visit, earlier, offset, overlap);
+            entry->mask |= mask;
+            is_kept = true;
+        } else if (overlap) {
+            const bool precedes = pash_access_precedes(earlier, access);
+            if (!precedes && pash_accesses_conflict(earlier, access))
+                report(visit, earlier, offset, overlap);
+            if (((precedes && stands_for(access, earlier)) || repeats(access, earlier)) &&
+                !(entry->mask &= ~mask))
+                remove_entry(line, entry);
+        }
+    }
+    if (!is_kept)
+        add_entry(line, mask, access);
+}
+
+static void observe_line(const struct visit *visit, struct line *line, uint64_t offset,
+                         uint64_t mask)
+{
+    (void)offset;
+    for (uint32_t i = line->count; i-- > 0;) {
+        struct pash_access *write = line->entries[i].access;
+        const uint64_t overlap = line->entries[i].mask & mask;
+        if (!overlap || !write->shows)
+            continue;
+        visit->follow(visit->observer, write);
+        if (!(write->flags & PASH_LOG_OPEN))
+            continue;
+        struct pash_access *landed = pash_access_landed(write);
+        uint32_t twin = 0;
+        while (twin < line->count && line->entries[twin].access != landed)
+            twin++;
+        if (twin == line->count)
+            add_entry(line, 0, landed);
+        line->entries[twin].mask |= overlap;
+        if (!(line->entries[i].mask &= ~mask))
+            remove_entry(line, &line->entries[i]);
+    }
+}
+
+typedef void line_visitor(const struct visit *visit, struct line *line, uint64_t offset,
+                          uint64_t mask);
+
+PASH_INLINE void visit_line(const struct visit *visit, line_visitor *visitor, uint64_t offset,
+                            uint64_t mask)
+{
+    const struct pash_record *record = visit->record;
+    const struct pash_key key = {(uint64_t)record->pe, record->address.segment, offset / PAGE};
+    const bool only_looks =
+        !visit->access ||
+        (visit->access->flags & (PASH_LOG_TRANSIENT | PASH_LOG_OPEN)) == PASH_LOG_TRANSIENT;
+    struct page *page = only_looks ? pash_table_find(&pages, key) : pash_table_get(&pages, key);
+
+    if (page)
+        visitor(visit, &page->lines[offset % PAGE / PASH_LOG_LINE], offset, mask);
+}
+
+PASH_INLINE void visit_lines(const struct visit *visit, line_visitor *visitor)
+{
+    const struct pash_record *record = visit->record;
+
+    if (record->kind == PASH_LOG_TOUCHES) {
+        visit_line(visit, visitor, record->address.offset, record->bytes);
+        return;
+    }
+    for (uint64_t block = 0; block < record->blocks; block++) {
+        uint64_t at = record->address.offset + block * record->stride;
+        for (const uint64_t end = at + record->bytes; at < end;) {
+            const uint64_t first = at % PASH_LOG_LINE;
+            const uint64_t bytes = pash_min(PASH_LOG_LINE - first, end - at);
+            visit_line(visit, visitor, at - first, UINT64_MAX >> (PASH_LOG_LINE - bytes) << first);
+            at += bytes;
+        }
+    }
+}
+
+void pash_shadow_access(const struct pash_record *bytes, struct pash_access *access)
+{
+    visit_lines(&(struct visit){.record = bytes, .access = access}, access_line);
+}
+
+void pash_shadow_observe(const struct pash_record *bytes, struct pash_actor *observer,
+                         void (*follow)(struct pash_actor *observer,
+                                        const struct pash_access *write))
+{
+    visit_lines(&(struct visit){.record = bytes, .observer = observer, .follow = follow},
+                observe_line);
+}
+
+static bool sweep_page(void *object, void *known)
+{
+    struct page *page = object;
+    bool has_entries = false;
+
+    for (struct line *line = page->lines; line < page->lines + PAGE_LINES; line++) {
+        for (uint32_t i = line->count; i-- > 0;)
+            if (!known || pash_access_has_ended(line->entries[i].access, known))
+                remove_entry(line, &line->entries[i]);
+        has_entries |= line->count > 0;
+        if (line->count > 0)
+            continue;
+        all_room -= line->room;
+        free(line->entries);
+        *line = (struct line){0};
+    }
+    return has_entries;
+}
+
+void pash_shadow_forget(const struct pash_clock *known)
+{
+    pash_table_filter(&pages, sweep_page, (void *)known);
+}
+
+size_t pash_shadow_bytes(void)
+{
+    /* Twice an entry, for the allocator's own share of such small blocks. */
+    return pages.count * sizeof(struct page) + all_room * 2 * sizeof(struct entry);
+}
