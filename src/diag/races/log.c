@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { RING_RECORDS = 1 << 15, LOCKED = 1 };
+enum { RING_RECORDS = 1 << 15, LOCKED = 1, SHARING_A_TIME = 16 };
 
 struct ring {
     _Atomic uint64_t state; /* twice the records written, plus LOCKED */
@@ -27,6 +27,7 @@ struct known_site {
 
 static struct pash_address address;
 static struct ring *ring;
+static uint64_t untimed_to; /* the end of the last site, whose parts have no times */
 static const _Atomic uint64_t *clock_lead;
 
 void pash_log_start(void)
@@ -59,10 +60,24 @@ static uint64_t lock_with_room(size_t count)
     }
 }
 
+/* Under the lock. Writes that have not ended may be replayed early, so a run of them shares a time.
+ */
+static uint64_t time_for(const struct pash_record *first, uint64_t position)
+{
+    const struct pash_record *last = &ring->records[(position - 1) % RING_RECORDS];
+    const unsigned open_write = PASH_LOG_OPEN | PASH_LOG_RELEASES;
+
+    if (position % SHARING_A_TIME != 0 && position > untimed_to && first->kind == PASH_LOG_ACCESS &&
+        (first->flags & open_write) == open_write && last->kind == PASH_LOG_ACCESS &&
+        last->site == first->site)
+        return last->time;
+    return pash_log_now();
+}
+
 static void append(const struct pash_record *records, size_t count, size_t stamped)
 {
     const uint64_t position = lock_with_room(count);
-    const uint64_t time = pash_log_now();
+    const uint64_t time = time_for(records, position);
 
     for (size_t i = 0; i < count; i++) {
         struct pash_record *record = &ring->records[(position + i) % RING_RECORDS];
@@ -70,6 +85,8 @@ static void append(const struct pash_record *records, size_t count, size_t stamp
         if (i < stamped)
             record->time = time;
     }
+    if (stamped < count)
+        untimed_to = position + count;
     /* Pairs with the acquire of the next writer's lock, and of the reader's fetch. */
     atomic_store_explicit(&ring->state, 2 * (position + count), memory_order_release);
 }

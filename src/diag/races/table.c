@@ -12,30 +12,13 @@ static int compare(const void *left, const void *right)
     return memcmp(left, right, sizeof(struct pash_key));
 }
 
-static struct pash_key **recent_for(struct pash_table *table, const struct pash_key *key)
+void *pash_table_search(struct pash_table *table, struct pash_key key, bool adds)
 {
-    const uint64_t mixed = key->first * 331 + key->second * 113 + key->third + (key->third >> 10);
-    return &table->recent[mixed % PASH_COUNT(table->recent)];
-}
-
-void *pash_table_find(struct pash_table *table, struct pash_key key)
-{
-    struct pash_key **recent = recent_for(table, &key);
-
-    if (*recent && (*recent)->third == key.third && (*recent)->second == key.second &&
-        (*recent)->first == key.first)
-        return *recent;
     struct pash_key *const *node = tfind(&key, &table->tree, compare);
-    return node ? (*recent = *node) : NULL;
-}
 
-void *pash_table_get(struct pash_table *table, struct pash_key key)
-{
-    struct pash_key *object = pash_table_find(table, key);
-
-    if (object)
-        return object;
-    object = pash_calloc(1, table->object_size);
+    if (node || !adds)
+        return node ? (*pash_table_recent(table, &key) = *node) : NULL;
+    struct pash_key *object = pash_calloc(1, table->object_size);
     *object = key;
     if (!tsearch(object, &table->tree, compare))
         pash_fatal_errno("allocate private memory", ENOMEM);
@@ -45,7 +28,7 @@ void *pash_table_get(struct pash_table *table, struct pash_key key)
 
 void pash_table_remove(struct pash_table *table, void *object)
 {
-    *recent_for(table, object) = NULL;
+    *pash_table_recent(table, object) = NULL;
     (void)tdelete(object, &table->tree, compare);
     table->count--;
     free(object);

@@ -140,6 +140,8 @@ static void operation(const struct pash_ctx *ctx, const struct pash_op *op, enum
     if (!pash_race_thread_is_recording())
         return;
     log_ending();
+    if (!blocks && op->local)
+        pash_race_thread_log(NULL, 0); /* before its buffer is watched */
     const struct pash_record shared = {
         .kind = PASH_LOG_ACCESS,
         .address = op->remote,
@@ -202,6 +204,7 @@ static void quiet(const struct pash_ctx *ctx, int pe)
     call.follows_fence = true;
     /* What it fetches is seen only at its end. */
     end_later((struct pash_record){.kind = PASH_LOG_QUIET, .context = number_of(ctx), .pe = pe});
+    pash_race_thread_log(NULL, 0); /* while its buffers are still watched */
     if (pe == PASH_EVERY_PE)
         pash_watch_quiet(number_of(ctx));
 }

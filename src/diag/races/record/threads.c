@@ -12,7 +12,7 @@
 #define NAME_OF(symbol) SPELL(symbol)
 #define SPELL(symbol) #symbol
 
-enum { LINES = 4096, SITES = 256, BATCH = 128 };
+enum { LINES = 4096, RUNS = 512, SITES = 256, BATCH = 128 };
 
 /* What one instruction has touched of 64 bytes, since its thread last logged anything else. */
 struct line {
@@ -23,13 +23,22 @@ struct line {
     uint16_t flags;
 };
 
+/* The same for an instruction that is sweeping upwards through watched memory. */
+struct run {
+    const void *site; /* NULL if it is free */
+    uintptr_t start, end;
+    bool stores;
+};
+
 struct thread {
     struct thread *next_spare;
     uint16_t number;
     bool is_busy; /* in the library or in the tool */
     bool has_seen;
     struct pash_record seen; /* a volatile load, which can be logged only once it has happened */
-    size_t used_count, batch_count;
+    size_t used_count, run_count, batch_count;
+    struct run runs[RUNS];
+    struct run *used_runs[RUNS];
     uint16_t used[LINES];
     struct line lines[LINES];
     struct pash_record batch[BATCH];
@@ -89,8 +98,59 @@ static void evict(const struct line *line)
             pash_race_thread_site(line->site, line->flags & PASH_LOG_WRITES ? "store" : "load")});
 }
 
+static void note_line(const struct pash_record *where, uint64_t offset, uint64_t mask,
+                      const void *site)
+{
+    const size_t index = (offset / PASH_LOG_LINE + (uintptr_t)site * 61) % LINES;
+    struct line *line = &self->lines[index];
+
+    if (line->site == site && line->address.offset == offset && line->pe == where->pe &&
+        line->address.segment == where->address.segment && line->flags == where->flags) {
+        line->mask |= mask;
+        return;
+    }
+    if (line->site)
+        evict(line);
+    else
+        self->used[self->used_count++] = (uint16_t)index;
+    *line = (struct line){site, {where->address.segment, offset}, mask, where->pe, where->flags};
+}
+
+static void touch_plainly(struct pash_record *where, size_t bytes, bool stores, const void *site)
+{
+    const uint64_t first = where->address.offset % PASH_LOG_LINE;
+
+    where->flags |= stores ? PASH_LOG_WRITES : 0;
+    if (first + bytes <= PASH_LOG_LINE) {
+        note_line(where, where->address.offset - first,
+                  UINT64_MAX >> (PASH_LOG_LINE - bytes) << first, site);
+        return;
+    }
+    add_to_batch(
+        &(struct pash_record){.kind = PASH_LOG_ACCESS,
+                              .address = where->address,
+                              .bytes = bytes,
+                              .blocks = 1,
+                              .pe = where->pe,
+                              .flags = where->flags,
+                              .site = pash_race_thread_site(site, stores ? "store" : "load")});
+}
+
+static void end_run(const struct run *run)
+{
+    struct pash_record where;
+
+    where.flags = 0;
+    if (pash_watch_locate((const void *)run->start, run->end - run->start, &where))
+        touch_plainly(&where, run->end - run->start, run->stores, run->site);
+}
+
 static void flush(void)
 {
+    for (; self->run_count > 0; self->run_count--) {
+        end_run(self->used_runs[self->run_count - 1]);
+        self->used_runs[self->run_count - 1]->site = NULL;
+    }
     for (; self->used_count > 0; self->used_count--) {
         struct line *line = &self->lines[self->used[self->used_count - 1]];
         evict(line);
@@ -188,42 +248,20 @@ bool pash_race_thread_is_recording(void)
     return self && self->is_busy && atomic_load_explicit(&threads.is_on, memory_order_relaxed);
 }
 
-static void note_line(const struct pash_record *where, uint64_t offset, uint64_t mask,
-                      const void *site)
+PASH_INLINE struct run *run_of(const void *site)
 {
-    const size_t index = (offset / PASH_LOG_LINE + (uintptr_t)site * 61) % LINES;
-    struct line *line = &self->lines[index];
-
-    if (line->site == site && line->address.offset == offset && line->pe == where->pe &&
-        line->address.segment == where->address.segment && line->flags == where->flags) {
-        line->mask |= mask;
-        return;
-    }
-    if (line->site)
-        evict(line);
-    else
-        self->used[self->used_count++] = (uint16_t)index;
-    *line = (struct line){site, {where->address.segment, offset}, mask, where->pe, where->flags};
+    return &self->runs[(uintptr_t)site / 4 % RUNS];
 }
 
-static void touch_plainly(struct pash_record *where, size_t bytes, bool stores, const void *site)
+static void start_run(const volatile void *address, size_t bytes, bool stores, const void *site)
 {
-    const uint64_t first = where->address.offset % PASH_LOG_LINE;
+    struct run *run = run_of(site);
 
-    where->flags |= stores ? PASH_LOG_WRITES : 0;
-    if (first + bytes <= PASH_LOG_LINE) {
-        note_line(where, where->address.offset - first,
-                  UINT64_MAX >> (PASH_LOG_LINE - bytes) << first, site);
-        return;
-    }
-    add_to_batch(
-        &(struct pash_record){.kind = PASH_LOG_ACCESS,
-                              .address = where->address,
-                              .bytes = bytes,
-                              .blocks = 1,
-                              .pe = where->pe,
-                              .flags = where->flags,
-                              .site = pash_race_thread_site(site, stores ? "store" : "load")});
+    if (run->site)
+        end_run(run);
+    else
+        self->used_runs[self->run_count++] = run;
+    *run = (struct run){site, (uintptr_t)address, (uintptr_t)address + bytes, stores};
 }
 
 static void see_later(struct pash_record seen)
@@ -270,7 +308,8 @@ static void settle_unless_polling(const struct pash_record *where, bool may_poll
     write_batch();
 }
 
-static void touch(const volatile void *address, size_t bytes, unsigned how, const void *site)
+static __attribute__((noinline)) void touch_anew(const volatile void *address, size_t bytes,
+                                                 unsigned how, const void *site)
 {
     struct pash_record where;
 
@@ -291,9 +330,20 @@ static void touch(const volatile void *address, size_t bytes, unsigned how, cons
     else if (is_symmetric && how & (PASH_TOUCH_VOLATILE | PASH_TOUCH_ATOMIC))
         touch_flag(&where, bytes, how, site);
     else if (is_watched)
-        touch_plainly(&where, bytes, how & PASH_TOUCH_STORES, site);
+        start_run(address, bytes, how & PASH_TOUCH_STORES, site);
     errno = error;
     done();
+}
+
+static void touch(const volatile void *address, size_t bytes, unsigned how, const void *site)
+{
+    struct run *run = self && !self->has_seen && !self->is_busy ? run_of(site) : NULL;
+
+    if (!run || run->site != site || how != (run->stores ? PASH_TOUCH_STORES : PASH_TOUCH_LOADS) ||
+        (uintptr_t)address - run->start > run->end - run->start)
+        touch_anew(address, bytes, how, site);
+    else
+        run->end = pash_max(run->end, (uintptr_t)address + bytes);
 }
 
 static void synchronize(enum pash_record_kind kind, const volatile void *key)

@@ -54,6 +54,8 @@ struct pash_access {
     uint64_t request_step;
     struct pash_snapshot *shows; /* to whoever sees it; or NULL */
     struct pash_access *landed;  /* its twin for the bytes that were seen */
+    uint64_t judged_for;         /* the shadow's: the last record that met it, and its verdict */
+    bool is_superseded;
     uint32_t site;
     uint16_t flags; /* enum pash_record_flags */
     uint8_t atomic;

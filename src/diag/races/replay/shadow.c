@@ -25,6 +25,7 @@ struct page {
 
 static struct pash_table pages = PASH_TABLE_OF(struct page);
 static size_t all_room;
+static uint64_t records;
 
 static void add_entry(struct line *line, uint64_t mask, struct pash_access *access)
 {
@@ -80,6 +81,22 @@ static void report(const struct visit *visit, const struct pash_access *earlier,
                      beyond ? (size_t)__builtin_ctzll(beyond) : PASH_LOG_LINE);
 }
 
+/* Once for all the lines of a record. */
+static void judge(const struct visit *visit, struct pash_access *earlier, uint64_t offset,
+                  uint64_t overlap)
+{
+    const struct pash_access *access = visit->access;
+    /* Two puts of one call site with no fence between share their access. */
+    const bool precedes = earlier == access ? !(access->flags & PASH_LOG_OPEN)
+                                            : pash_access_precedes(earlier, access);
+
+    if (!precedes && pash_accesses_conflict(earlier, access))
+        report(visit, earlier, offset, overlap);
+    earlier->judged_for = records;
+    earlier->is_superseded = earlier != access && ((precedes && stands_for(access, earlier)) ||
+                                                   repeats(access, earlier));
+}
+
 static void access_line(const struct visit *visit, struct line *line, uint64_t offset,
                         uint64_t mask)
 {
@@ -88,21 +105,15 @@ static void access_line(const struct visit *visit, struct line *line, uint64_t o
 
     for (uint32_t i = line->count; i-- > 0;) {
         struct entry *entry = &line->entries[i];
-        const struct pash_access *earlier = entry->access;
+        struct pash_access *earlier = entry->access;
         const uint64_t overlap = entry->mask & mask;
+        if (overlap && earlier->judged_for != records)
+            judge(visit, earlier, offset, overlap);
         if (earlier == access) {
-            /* Two puts of one call site, with no fence between. */
-            if (overlap && access->flags & PASH_LOG_OPEN && pash_accesses_conflict(access, access))
-                report(visit, earlier, offset, overlap);
             entry->mask |= mask;
             is_kept = true;
-        } else if (overlap) {
-            const bool precedes = pash_access_precedes(earlier, access);
-            if (!precedes && pash_accesses_conflict(earlier, access))
-                report(visit, earlier, offset, overlap);
-            if (((precedes && stands_for(access, earlier)) || repeats(access, earlier)) &&
-                !(entry->mask &= ~mask))
-                remove_entry(line, entry);
+        } else if (overlap && earlier->is_superseded && !(entry->mask &= ~mask)) {
+            remove_entry(line, entry);
         }
     }
     if (!is_kept)
@@ -171,6 +182,7 @@ PASH_INLINE void visit_lines(const struct visit *visit, line_visitor *visitor)
 
 void pash_shadow_access(const struct pash_record *bytes, struct pash_access *access)
 {
+    records++;
     visit_lines(&(struct visit){.record = bytes, .access = access}, access_line);
 }
 
