@@ -42,6 +42,7 @@ AM_CONDITIONAL([HAVE_UCX], [test "$have_ucx" = yes])
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no
   AC_MSG_WARN([Criterion is missing, so there are no unit tests: install the package libcriterion-dev])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+AC_CHECK_HEADERS([valgrind/memcheck.h])
 AM_CONDITIONAL([THREAD_SANITIZER], [echo "$CFLAGS" | grep -e -fsanitize=thread >/dev/null])
 
 AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([dlopen is missing])])

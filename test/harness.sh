@@ -42,6 +42,7 @@
 #   reject_stdout REGEX    reject_stderr REGEX       No line matches.
 #   expect_count N REGEX FILE                        Exactly N lines match.
 #   expect_clean           The last command left no process and no temporary file.
+#   at SOURCE MARK         Print the pattern "at SOURCE:LINE" for the line with /* at: MARK */.
 #   fail MESSAGE           skip REASON
 #   need PROGRAM...        need_hosts     need_ompi5      Skip unless these are there.
 #
@@ -238,6 +239,12 @@ expect_stdout() { grep -Eq -- "$1" "$STDOUT" || fail "stdout lacks /$1/"; }
 expect_stderr() { grep -Eq -- "$1" "$STDERR" || fail "stderr lacks /$1/"; }
 reject_stdout() { ! grep -Eq -- "$1" "$STDOUT" || fail "stdout has /$1/"; }
 reject_stderr() { ! grep -Eq -- "$1" "$STDERR" || fail "stderr has /$1/"; }
+
+at() {
+    local line
+    line=$(grep -n "/\* at: $2 \*/" "$SUITE/$1") || fail "$1 has no mark $2"
+    echo "at ${1/./\\.}:${line%%:*}"
+}
 
 expect_count() {
     local found

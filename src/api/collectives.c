@@ -1,6 +1,7 @@
 /* Team collectives. */
 #include "api/collective_arguments.h"
 #include "api/teams.h"
+#include "api/untyped.h"
 
 PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call)
 {
@@ -16,6 +17,11 @@ PASH_INLINE int run(shmem_team_t handle, struct pash_collective *call)
 /* With no arguments to check, these are never written. */
 static struct pash_collective barrier_call = {.kind = PASH_BARRIER};
 static struct pash_collective sync_call = {.kind = PASH_SYNC};
+
+void pash_api_barrier_all(void)
+{
+    (void)run(SHMEM_TEAM_WORLD, &barrier_call);
+}
 
 PASH_ROUTINE(void, shmem_barrier_all, (void))
 {

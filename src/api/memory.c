@@ -1,10 +1,13 @@
 /* The symmetric heap. Every PE runs the same allocator on the same requests, so it is enough that
  * they agree on each request, and on whether the heap could grow. */
 #include "api/arguments.h"
+#include "api/untyped.h"
 #include "coll/team.h"
 #include "core/memory/heap.h"
 #include "core/memory/memory_file.h"
+#include "core/memory/spacing.h"
 #include "core/ops/route.h"
+#include "diag/memory/marks.h"
 #include "util/settings.h"
 
 #include <string.h>
@@ -18,6 +21,11 @@ struct request {
 static char *heap_base(void)
 {
     return pash_segments[PASH_SEGMENT_HEAP].base;
+}
+
+static bool is_spaced(void)
+{
+    return PASH_UNLIKELY(pash_job.any_memory_checker);
 }
 
 /* As a barrier does: stores to neighbours need only the meeting's own release and acquire. */
@@ -60,8 +68,10 @@ static bool agree_on(struct request *request, size_t old_offset)
 
 static bool place(const struct request *request, size_t *offset)
 {
-    const bool placed =
-        pash_extents_alloc(pash_heap_lock(), request->size, request->alignment, offset);
+    struct pash_extents *blocks = pash_heap_lock();
+    const bool placed = is_spaced()
+                            ? pash_spaced_alloc(blocks, request->size, request->alignment, offset)
+                            : pash_extents_alloc(blocks, request->size, request->alignment, offset);
     pash_heap_unlock();
     if (placed)
         PASH_ANNOUNCE(allocation, PASH_BLOCK, *offset);
@@ -73,22 +83,39 @@ static bool place(const struct request *request, size_t *offset)
 static void release(size_t offset)
 {
     PASH_ANNOUNCE(allocation, PASH_FREED_BLOCK, offset);
-    (void)pash_extents_free(pash_heap_lock(), offset);
+    if (is_spaced()) {
+        pash_mark_freed(offset);
+        pash_spaced_free(pash_heap_lock(), offset);
+    } else {
+        (void)pash_extents_free(pash_heap_lock(), offset);
+    }
     pash_heap_unlock();
 }
 
 static bool resize(size_t offset, size_t size)
 {
-    const bool resized = pash_extents_resize(pash_heap_lock(), offset, size);
+    struct pash_extents *blocks = pash_heap_lock();
+    const bool resized = is_spaced() ? pash_spaced_resize(blocks, offset, size)
+                                     : pash_extents_resize(blocks, offset, size);
     pash_heap_unlock();
     return resized;
+}
+
+/* With its red zone, if it has one. */
+static size_t end_of(size_t offset, size_t size)
+{
+    if (!is_spaced())
+        return offset + size;
+    const size_t end = pash_extents_end(pash_heap_lock(), offset);
+    pash_heap_unlock();
+    return end;
 }
 
 /* Backs a placed block, fills it from `old` if that moved, and has a barrier. True if every PE
  * could. */
 static bool commit(const struct request *request, size_t offset, const struct pash_block *old)
 {
-    const size_t end = offset + request->size;
+    const size_t end = end_of(offset, request->size);
     const bool grows = !pash_heap_reaches(end);
     const bool failed = request->alignment > PASH_HEAP_ALIGNMENT ||
                         (uintptr_t)heap_base() % request->alignment ||
@@ -96,6 +123,8 @@ static bool commit(const struct request *request, size_t offset, const struct pa
     /* The greatest names the lowest PE that failed. */
     uint64_t failure = failed ? (uint64_t)(pash_job.npes - pash_job.pe) : 0;
 
+    if (!failed && is_spaced())
+        pash_mark_block(offset, request->size, end);
     if (!failed)
         pash_heap_prepare(offset, request->size, request->zeroed);
     if (!failed && old && old->offset != offset)
@@ -108,15 +137,17 @@ static bool commit(const struct request *request, size_t offset, const struct pa
     return !failure;
 }
 
-/* Usually one round: each PE readies the block first, and the comparison is the closing barrier. */
+/* Usually one round: each PE readies the block first, and the comparison is the closing barrier.
+ * A memory checker needs two, to learn of the block before any put can arrive. */
 static void *allocate(struct request request)
 {
     size_t offset = 0;
     if (request.size == 0)
         return NULL;
 
+    const struct pash_extents *blocks = pash_heap_lock();
     const bool ready =
-        pash_extents_peek(pash_heap_lock(), request.size, request.alignment, &offset) &&
+        !is_spaced() && pash_extents_peek(blocks, request.size, request.alignment, &offset) &&
         request.alignment <= PASH_HUGE_PAGE && pash_heap_reaches(offset + request.size);
     pash_heap_unlock();
     if (ready)
@@ -155,8 +186,9 @@ static void deallocate(void *ptr)
 {
     if (!ptr)
         return;
-    /* Comparing the pointers would make the barrier a quarter slower. */
-    if (pash_settings.check) {
+    /* Comparing the pointers would make the barrier a quarter slower. A memory checker must not
+     * hear of the free before the barrier, while other PEs may still use the block. */
+    if (pash_settings.check || is_spaced()) {
         const size_t offset = checked_block(ptr).offset;
         (void)agree_on(&(struct request){.size = 0}, offset);
         release(offset);
@@ -190,6 +222,10 @@ static void *reallocate(void *ptr, size_t size)
         if (commit(&request, offset, &old))
             return ptr;
         (void)resize(offset, old.size);
+        if (is_spaced())
+            pash_mark_block(
+                offset, old.size,
+                pash_min(end_of(offset, old.size), pash_segments[PASH_SEGMENT_HEAP].size));
     } else if (place(&request, &offset)) {
         const bool moved = commit(&request, offset, &old);
         release(moved ? old.offset : offset);
@@ -204,6 +240,12 @@ static void *align(size_t alignment, size_t size)
     if (size > 0 && (alignment == 0 || (alignment & (alignment - 1))))
         pash_fatal("the alignment is %zu; use a power of two, such as 64 or 4096", alignment);
     return allocate((struct request){.size = size, .alignment = alignment});
+}
+
+void *pash_api_reallocate(void *ptr, size_t size)
+{
+    PASH_SCOPE();
+    return reallocate(ptr, size);
 }
 
 PASH_ROUTINE(void *, shmem_malloc, (size_t size))

@@ -1,5 +1,6 @@
 /* Memory ordering. */
 #include "api/arguments.h"
+#include "api/untyped.h"
 #include "core/ops/route.h"
 #include "core/progress/wait.h"
 
@@ -10,7 +11,7 @@ static struct pash_ctx *usable_ctx(shmem_ctx_t handle)
     return ctx;
 }
 
-static void fence(shmem_ctx_t handle)
+void pash_api_fence(shmem_ctx_t handle)
 {
     PASH_SCOPE();
     if (handle == SHMEM_CTX_INVALID)
@@ -20,7 +21,7 @@ static void fence(shmem_ctx_t handle)
     pash_fence(ctx);
 }
 
-static void quiet(shmem_ctx_t handle)
+void pash_api_quiet(shmem_ctx_t handle)
 {
     PASH_SCOPE();
     if (handle != SHMEM_CTX_INVALID)
@@ -44,22 +45,22 @@ static void pe_quiet(shmem_ctx_t handle, const int *target_pes, size_t npes)
 
 PASH_ROUTINE(void, shmem_fence, (void))
 {
-    PASH_CALL(fence(SHMEM_CTX_DEFAULT));
+    PASH_CALL(pash_api_fence(SHMEM_CTX_DEFAULT));
 }
 
 PASH_ROUTINE(void, shmem_ctx_fence, (shmem_ctx_t ctx))
 {
-    PASH_CALL(fence(ctx));
+    PASH_CALL(pash_api_fence(ctx));
 }
 
 PASH_ROUTINE(void, shmem_quiet, (void))
 {
-    PASH_CALL(quiet(SHMEM_CTX_DEFAULT));
+    PASH_CALL(pash_api_quiet(SHMEM_CTX_DEFAULT));
 }
 
 PASH_ROUTINE(void, shmem_ctx_quiet, (shmem_ctx_t ctx))
 {
-    PASH_CALL(quiet(ctx));
+    PASH_CALL(pash_api_quiet(ctx));
 }
 
 PASH_ROUTINE_PAIR(void, pe_quiet, (const int *target_pes, size_t npes),

@@ -5,8 +5,9 @@
 
 #include <string.h>
 
-/* These two still answer after shmem_finalize, where many programs print their last lines. */
-static const struct pash_job *started_job(void)
+/* shmem_my_pe and shmem_n_pes still answer after shmem_finalize, where many programs print their
+ * last lines. */
+const struct pash_job *pash_api_job(void)
 {
     if (PASH_UNLIKELY(!pash_job.peers))
         pash_fail_uninitialized();
@@ -15,22 +16,22 @@ static const struct pash_job *started_job(void)
 
 PASH_ROUTINE(int, shmem_my_pe, (void))
 {
-    return PASH_CALL(started_job())->pe;
+    return PASH_CALL(pash_api_job())->pe;
 }
 
 PASH_ROUTINE(int, shmem_n_pes, (void))
 {
-    return PASH_CALL(started_job())->npes;
+    return PASH_CALL(pash_api_job())->npes;
 }
 
 __attribute__((weak)) int _my_pe(void)
 {
-    return PASH_CALL(started_job())->pe;
+    return PASH_CALL(pash_api_job())->pe;
 }
 
 __attribute__((weak)) int _num_pes(void)
 {
-    return PASH_CALL(started_job())->npes;
+    return PASH_CALL(pash_api_job())->npes;
 }
 
 static bool is_pe(int pe)
@@ -38,17 +39,27 @@ static bool is_pe(int pe)
     return pe >= 0 && pe < pash_job.npes;
 }
 
+int pash_api_pe_accessible(int pe)
+{
+    PASH_SCOPE();
+    return is_pe(pe) && pash_segment_is_on(PASH_SEGMENT_STATIC, pe);
+}
+
 PASH_ROUTINE(int, shmem_pe_accessible, (int pe))
 {
-    PASH_ENTER();
-    return is_pe(pe) && pash_segment_is_on(PASH_SEGMENT_STATIC, pe);
+    return PASH_CALL(pash_api_pe_accessible(pe));
+}
+
+int pash_api_addr_accessible(const void *addr, int pe)
+{
+    PASH_SCOPE();
+    struct pash_address address;
+    return is_pe(pe) && pash_resolve(addr, 1, &address) && pash_segment_is_on(address.segment, pe);
 }
 
 PASH_ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe))
 {
-    PASH_ENTER();
-    struct pash_address address;
-    return is_pe(pe) && pash_resolve(addr, 1, &address) && pash_segment_is_on(address.segment, pe);
+    return PASH_CALL(pash_api_addr_accessible(addr, pe));
 }
 
 void *pash_pointer_to(const void *dest, int pe)
@@ -60,14 +71,19 @@ void *pash_pointer_to(const void *dest, int pe)
     return pash_view(address, pe);
 }
 
+void *pash_api_ptr(const void *dest, int pe)
+{
+    PASH_SCOPE();
+    return is_pe(pe) ? pash_pointer_to(dest, pe) : NULL;
+}
+
 PASH_ROUTINE(void *, shmem_ptr, (const void *dest, int pe))
 {
     void *view = NULL;
     PASH_NAME_CALL();
     if (pash_direct_bytes(SHMEM_CTX_DEFAULT, dest, 1, pe, &view))
         return view;
-    PASH_ENTER();
-    return is_pe(pe) ? pash_pointer_to(dest, pe) : NULL;
+    return PASH_CALL(pash_api_ptr(dest, pe));
 }
 
 PASH_ROUTINE(void, shmem_info_get_version, (int *major, int *minor))

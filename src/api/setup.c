@@ -14,6 +14,7 @@
 #include "core/progress/last_thread.h"
 #include "core/progress/polling.h"
 #include "diag/headroom.h"
+#include "diag/memory/marks.h"
 #include "diag/tools.h"
 #include "ext/entry/finalize.h"
 #include "ext/segments.h"
@@ -103,6 +104,7 @@ static void start_once(void)
     pash_helper_threads_begin();
     pash_headroom_check();
     pash_tools_choose();
+    pash_marks_start();
     pash_core_dump_start();
     pash_extension_segments_start();
     pash_start((uintptr_t)SHMEM_TEAM_WORLD);
@@ -119,7 +121,7 @@ static void start_once(void)
         print_greeting();
 }
 
-static void initialize(void)
+void pash_api_init(void)
 {
     PASH_UNCANCELLABLE();
     if (is_forked_child() || pash_global_exit_begun())
@@ -155,6 +157,7 @@ static void finalize_last(bool exiting)
     if (!exiting) {
         pash_ctx_destroy_of_team(0);
         (void)pash_teams_clear();
+        pash_mark_all_freed();
         pash_heap_clear();
     }
     pash_leave_network();
@@ -197,7 +200,7 @@ __attribute__((destructor(101))) static void end_process(void)
 
 PASH_ROUTINE(void, shmem_init, (void))
 {
-    PASH_CALL(initialize());
+    PASH_CALL(pash_api_init());
 }
 
 PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
@@ -207,7 +210,7 @@ PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
         pash_fatal("the thread level is %d; use SHMEM_THREAD_SINGLE, _FUNNELED, _SERIALIZED or "
                    "_MULTIPLE",
                    requested);
-    PASH_CALL(initialize());
+    PASH_CALL(pash_api_init());
     pash_job.threads_allowed = true;
     if (provided)
         *provided = SHMEM_THREAD_MULTIPLE;
@@ -219,7 +222,7 @@ __attribute__((weak)) void start_pes(int npes)
 {
     (void)npes;
     if (!pash_job.initialized)
-        PASH_CALL(initialize());
+        PASH_CALL(pash_api_init());
 }
 
 PASH_ROUTINE(void, shmem_query_thread, (int *provided))
@@ -237,10 +240,8 @@ PASH_ROUTINE(void, shmem_query_initialized, (int *initialized))
     *initialized = pash_job.initialized;
 }
 
-PASH_ROUTINE(void, shmem_finalize, (void))
+void pash_api_finalize(void)
 {
-    PASH_NAME_CALL();
-    PASH_NOTE_SITE();
     /* It may be an exit handler, which runs in these cases too. A failing PE ends the job instead.
      */
     if (is_forked_child() || pash_global_exit_is_mine() || exit_status != 0)
@@ -261,6 +262,11 @@ PASH_ROUTINE(void, shmem_finalize, (void))
     }
     pash_quiet(pash_contexts.of_program, PASH_EVERY_PE);
     pash_team_sync(pash_team_world());
+}
+
+PASH_ROUTINE(void, shmem_finalize, (void))
+{
+    PASH_CALL(pash_api_finalize());
 }
 
 PASH_ROUTINE(void, shmem_global_exit, (int status))

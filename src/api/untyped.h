@@ -66,6 +66,20 @@ struct pash_pe_set;
 int pash_api_ctx_create(const struct pash_pe_set *pes, shmem_team_t team, long options,
                         shmem_ctx_t *ctx);
 
+/* Routines without their names and sites, for Fortran. If it called the C routine, the site would
+ * be in the library. */
+void pash_api_init(void);
+void pash_api_finalize(void);
+const struct pash_job *pash_api_job(void);
+int pash_api_pe_accessible(int pe);
+int pash_api_addr_accessible(const void *addr, int pe);
+void *pash_api_ptr(const void *dest, int pe);
+void pash_api_fence(shmem_ctx_t handle);
+void pash_api_quiet(shmem_ctx_t handle);
+void pash_api_barrier_all(void);
+/* As shmem_realloc, so it allocates and frees too. */
+void *pash_api_reallocate(void *ptr, size_t size);
+
 /* What shmem_ptr gives for a valid PE of the world. */
 void *pash_pointer_to(const void *dest, int pe);
 

@@ -5,5 +5,6 @@ libcore_la_SOURCES += src/diag/callers.c src/diag/callers.h src/diag/events.c \
 include src/diag/symbols/local.mk
 include src/diag/check/local.mk
 include src/diag/crash/local.mk
+include src/diag/memory/local.mk
 include src/diag/profile/local.mk
 include src/diag/stall/local.mk

@@ -17,7 +17,8 @@
         __VA_ARGS__                                                        \
     }
 
-/* For a body that has the library check and profile the call. */
+/* For a body that has the library check and profile the call. The call must not be to a C
+ * routine, which would note its own caller as the site. */
 #define PASH_FORTRAN_CALL(call) (PASH_NOTE_SITE(), (call))
 
 /* C's counts are unsigned, so a negative one would be reported as a huge one. */

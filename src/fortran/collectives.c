@@ -1,5 +1,6 @@
 /* Fortran: barriers, data movement and reductions over an active set. */
 #include "api/active_sets.h"
+#include "api/untyped.h"
 #include "fortran/binding.h"
 
 /* REAL*16. Elsewhere than on x86, C's long double is that type. */
@@ -56,7 +57,7 @@ static struct pash_collective of_real16(struct pash_collective call, pash_kernel
 #define SET const int *PE_start, const int *logPE_stride, const int *PE_size
 #define RUN(call) PASH_FORTRAN_CALL(run(call, *PE_start, *logPE_stride, *PE_size, pSync));
 
-PASH_FORTRAN(void, shmem_barrier_all, (void), pshmem_barrier_all();)
+PASH_FORTRAN(void, shmem_barrier_all, (void), PASH_FORTRAN_CALL(pash_api_barrier_all());)
 PASH_FORTRAN(void, shmem_barrier, (SET, int *pSync),
     RUN((struct pash_collective){.kind = PASH_BARRIER}))
 

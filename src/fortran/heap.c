@@ -1,5 +1,6 @@
 /* Fortran: shpalloc and its family. */
 #include "core/memory/heap.h"
+#include "api/untyped.h"
 #include "core/memory/segment.h"
 #include "fortran/binding.h"
 
@@ -33,7 +34,7 @@ static enum outcome allocate(void **addr, int length)
 {
     if (length <= 0)
         return BAD_LENGTH;
-    void *block = pshmem_malloc((size_t)length * WORD_BYTES);
+    void *block = pash_api_reallocate(NULL, (size_t)length * WORD_BYTES);
     if (!block)
         return NO_MEMORY;
     *addr = block;
@@ -46,7 +47,7 @@ static enum outcome resize(void **addr, int length)
     if (outcome != DONE)
         return outcome;
     void *const old = *addr;
-    void *block = pshmem_realloc(old, (size_t)length * WORD_BYTES);
+    void *block = pash_api_reallocate(old, (size_t)length * WORD_BYTES);
     if (!block)
         return NO_MEMORY;
     *addr = block;
@@ -57,7 +58,7 @@ static enum outcome deallocate(void *addr)
 {
     const enum outcome outcome = examine(addr);
     if (outcome == DONE)
-        pshmem_free(addr);
+        (void)pash_api_reallocate(addr, 0);
     return outcome;
 }
 
@@ -79,10 +80,9 @@ static _Noreturn void fail(enum outcome outcome, const void *addr, int length)
     PASH_FORTRAN(void, name, parameters, \
         if (!pash_job.initialized) \
             pash_fail_uninitialized(); \
-        const enum outcome outcome = action; \
-        pash_thread.routine = #name; \
+        const enum outcome outcome = PASH_FORTRAN_CALL(action); \
         if (outcome < DONE && *abort_on_error) \
-            PASH_FORTRAN_CALL(fail(outcome, *addr, length)); \
+            fail(outcome, *addr, length); \
         *code = outcome;)
 
 HEAP_ROUTINE(shpalloc, (void **addr, const int *length, int *code, const int *abort_on_error),

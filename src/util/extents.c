@@ -12,8 +12,8 @@ struct pash_extent {
     size_t offset;
     size_t size; /* of a block, as asked for; 0 for a gap */
     struct pash_extent *before;
-    struct pash_extent *after; /* it starts where this one ends */
-    struct pash_extent *next_gap;
+    struct pash_extent *after;    /* it starts where this one ends */
+    struct pash_extent *next_gap; /* or the next that is held */
     struct pash_extent **link_to_gap;
 };
 
@@ -193,15 +193,22 @@ bool pash_extents_alloc(struct pash_extents *extents, size_t size, size_t alignm
     return true;
 }
 
-bool pash_extents_free(struct pash_extents *extents, size_t offset)
+/* Ends the block that starts there, if any, and leaves it in the chain. */
+PASH_INLINE extent *take_block(struct pash_extents *extents, size_t offset)
 {
-    extent *gap = offset % PASH_EXTENT_GRAIN
-                      ? NULL
-                      : pash_radix_remove(&extents->blocks, offset / PASH_EXTENT_GRAIN);
-    if (!gap)
-        return false;
-    extents->live_blocks--;
-    extents->live_bytes -= gap->size;
+    extent *block = offset % PASH_EXTENT_GRAIN
+                        ? NULL
+                        : pash_radix_remove(&extents->blocks, offset / PASH_EXTENT_GRAIN);
+    if (block) {
+        extents->live_blocks--;
+        extents->live_bytes -= block->size;
+    }
+    return block;
+}
+
+PASH_INLINE void make_gap(struct pash_extents *extents, extent *gap)
+{
+    size_t offset = gap->offset;
     gap->size = 0;
 
     if (gap->before && gap->before->size == 0) {
@@ -216,7 +223,14 @@ bool pash_extents_free(struct pash_extents *extents, size_t offset)
         gap = after;
     }
     start_gap_at(extents, gap, offset);
-    return true;
+}
+
+bool pash_extents_free(struct pash_extents *extents, size_t offset)
+{
+    extent *block = take_block(extents, offset);
+    if (block)
+        make_gap(extents, block);
+    return block != NULL;
 }
 
 bool pash_extents_resize(struct pash_extents *extents, size_t offset, size_t size)
@@ -245,4 +259,35 @@ bool pash_extents_find(const struct pash_extents *extents, size_t offset, struct
     if (found)
         *block = (struct pash_block){found->offset, found->size};
     return found != NULL;
+}
+
+size_t pash_extents_end(const struct pash_extents *extents, size_t offset)
+{
+    return pash_min(block_at(extents, offset)->after->offset, extents->capacity);
+}
+
+void pash_extents_understate(struct pash_extents *extents, size_t offset, size_t size)
+{
+    extent *block = block_at(extents, offset);
+    extents->live_bytes -= block->size - size;
+    block->size = size;
+}
+
+void pash_extents_hold(struct pash_extents *extents, size_t offset)
+{
+    extent *held = take_block(extents, offset);
+    if (!held)
+        return;
+    held->next_gap = NULL;
+    *(extents->oldest_held ? &extents->newest_held->next_gap : &extents->oldest_held) = held;
+    extents->newest_held = held;
+    extents->held_bytes += held->after->offset - offset;
+}
+
+void pash_extents_free_held(struct pash_extents *extents)
+{
+    extent *held = extents->oldest_held;
+    extents->oldest_held = held->next_gap;
+    extents->held_bytes -= held->after->offset - held->offset;
+    make_gap(extents, held);
 }

@@ -21,6 +21,8 @@ struct pash_extents {
     size_t capacity;
     size_t live_blocks;
     size_t live_bytes;
+    size_t held_bytes;
+    struct pash_extent *oldest_held, *newest_held;
     struct pash_extent *last;  /* the gap that ends the space, perhaps an empty one */
     struct pash_extent *spare; /* records for reuse */
     struct pash_radix blocks;  /* by first grain */
@@ -50,5 +52,14 @@ bool pash_extents_free(struct pash_extents *extents, size_t offset);
 bool pash_extents_resize(struct pash_extents *extents, size_t offset, size_t size);
 /* The last block that starts at or before `offset`, if any. It need not reach that far. */
 bool pash_extents_find(const struct pash_extents *extents, size_t offset, struct pash_block *block);
+
+/* These three take the start of a block. Where its room ends: */
+size_t pash_extents_end(const struct pash_extents *extents, size_t offset);
+/* Lowers its size, and leaves it all its room. */
+void pash_extents_understate(struct pash_extents *extents, size_t offset, size_t size);
+/* Frees it, but holds its room back. */
+void pash_extents_hold(struct pash_extents *extents, size_t offset);
+/* Gives back the room that has been held longest. There must be some. */
+void pash_extents_free_held(struct pash_extents *extents);
 
 #endif

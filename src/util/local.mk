@@ -10,6 +10,7 @@ libutil_la_SOURCES += \
 	src/util/hash.h \
 	src/util/helper_thread.c src/util/helper_thread.h \
 	src/util/leak_checker.h \
+	src/util/memory_checker.c src/util/memory_checker.h \
 	src/util/memory_limits.c src/util/memory_limits.h \
 	src/util/pe_set.h \
 	src/util/race_checker.h \

@@ -27,13 +27,6 @@ variant() {
 host_of_culprit() { if [[ $pes == *+* ]]; then echo h2; else uname -n; fi; }
 culprit() { echo "PE 1 on $(host_of_culprit)"; }
 
-# at FILE MARK: the pattern of that line's position.
-at() {
-    local line
-    line=$(grep -n "/\* at: $2 \*/" "$SUITE/$1") || fail "$1 has no mark $2"
-    echo "at ${1/./\\.}:${line%%:*}"
-}
-
 # For a job with LD_LIBRARY_PATH=$WORK.
 hide_libdw() { echo 'int not_libdw;' | cc -shared -fPIC -x c - -o libdw.so.1; }
 

@@ -5,6 +5,7 @@
 #include "util/error.h"
 #include "util/futex.h"
 #include "util/hash.h"
+#include "util/memory_checker.h"
 #include "util/settings.h"
 
 #include <errno.h>
@@ -60,6 +61,7 @@ void pash_introduction_publish(struct pash_introduction *introduction)
 {
     introduction->agreement = agreement();
     introduction->machine = machine_id();
+    introduction->has_memory_checker = pash_checker_is_present();
     introduction->leader = pash_job.local_pes[0];
     introduction->local_rank = pash_job.local_rank;
     if (TEMP_FAILURE_RETRY(getrandom(&introduction->nonce, sizeof introduction->nonce, 0)) !=
@@ -187,6 +189,7 @@ static void read_introductions(struct pash_directory *directory)
         if (introduction.heap_limit < directory->heap_limit)
             directory->most_limited = pe;
         directory->heap_limit = pash_min(directory->heap_limit, introduction.heap_limit);
+        directory->any_memory_checker |= introduction.has_memory_checker;
         directory->one_image &= introduction.image == directory->peers[0].image;
         introduction.contact.address_at = (size_t)pe * sizeof introduction.terms;
         memcpy((char *)part_of(directory, ADDRESSES) + introduction.contact.address_at,
@@ -232,6 +235,7 @@ const struct pash_directory *pash_directory_open(int descriptor)
     pash_job.pes_per_core = (unsigned)((directory->seating.pes - 1) / directory->seating.cores + 1);
     pash_job.crowded = pash_job.pes_per_core > 1;
     pash_job.any_crowded = directory->any_crowded;
+    pash_job.any_memory_checker = directory->any_memory_checker;
     pash_job.one_image = directory->one_image;
     pash_job.same_constants = true;
     for (const struct pash_peer *own = &directory->peers[pash_job.pe], *peer = directory->peers;

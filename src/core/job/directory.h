@@ -29,6 +29,7 @@ struct pash_introduction {
     uint64_t machine; /* hosts may be containers that share one machine's cores */
     int leader;
     int local_rank;
+    bool has_memory_checker;
     cpu_set_t cores;
     struct pash_contact contact;
     unsigned char terms[PASH_TRANSPORT_TERMS_MAX]; /* its first address */
@@ -43,6 +44,7 @@ struct pash_directory {
     int hosts;
     struct pash_seating seating;
     bool any_crowded;
+    bool any_memory_checker;
     bool one_image, one_constants;
     struct pash_peer peers[]; /* then the parts that directory.c lists */
 };

@@ -7,4 +7,5 @@ libcore_la_SOURCES += \
 	src/core/memory/library_memory.c src/core/memory/library_memory.h \
 	src/core/memory/memory_file.c src/core/memory/memory_file.h \
 	src/core/memory/segment.c src/core/memory/segment.h \
+	src/core/memory/spacing.c src/core/memory/spacing.h \
 	src/core/memory/static_data.c src/core/memory/static_data.h

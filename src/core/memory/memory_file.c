@@ -3,6 +3,7 @@
 #include "core/job/job.h"
 #include "core/memory/segment.h"
 #include "util/error.h"
+#include "util/memory_checker.h"
 #include "util/memory_limits.h"
 
 #include <errno.h>
@@ -167,9 +168,11 @@ __attribute__((no_sanitize_address)) static void copy_everything(const struct pa
                                                                  char *copy)
 {
     const volatile uint64_t *source = (const void *)part->address;
+    pash_checker_look_away();
     for (size_t i = 0; i < part->size / sizeof *source; i++)
         if (source[i])
             ((uint64_t *)(void *)copy)[i] = source[i];
+    pash_checker_look_back();
 }
 
 /* Most children only exec, and do not need the heap: it is not worth the parent's life. */

@@ -1,0 +1,1 @@
+libcore_la_SOURCES += src/diag/memory/marks.c src/diag/memory/marks.h
