@@ -18,7 +18,7 @@ enum pash_until {
 
 enum pash_object { PASH_BLOCK, PASH_FREED_BLOCK, PASH_TEAM, PASH_CONTEXT };
 
-enum { PASH_MOST_LISTENERS = 5 }; /* no fewer than the tools */
+enum { PASH_MOST_LISTENERS = 7 }; /* no fewer than the tools, with the trace as two */
 #define PASH_EVENT(name, ...) void (*name[PASH_MOST_LISTENERS + 1])(__VA_ARGS__)
 
 /* Each event's listeners, ending with NULL. They are set before any thread starts. */

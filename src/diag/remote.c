@@ -18,3 +18,11 @@ void pash_remote_read(int pe, void *dest, struct pash_address source, size_t byt
     pash_get(pash_contexts.of_library, pe, dest, source, bytes, &completion);
     pash_wait_for(&completion);
 }
+
+void pash_remote_await(int pe, struct pash_address word, uint64_t value)
+{
+    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
+    while (pash_fetch_word(pe, word, PASH_AMO_READ, 0, 0) < value)
+        pash_wait_step(&waiter);
+    pash_wait_end(&waiter);
+}

@@ -4,6 +4,7 @@
 #include "diag/crash/crash.h"
 #include "diag/profile/profile.h"
 #include "diag/stall/stall.h"
+#include "diag/trace/trace.h"
 #include "util/settings.h"
 
 /* In this order, a finalize stops the surveys first, and the profile leaves out the checks. */
@@ -12,8 +13,12 @@ void pash_tools_choose(void)
     if (pash_settings.backtrace)
         pash_crash_start();
     pash_stall_listen(pash_settings.check);
+    if (pash_settings.trace)
+        pash_trace_listen_first();
     if (pash_settings.profile)
         pash_profile_listen();
+    if (pash_settings.trace)
+        pash_trace_listen_last();
     if (pash_settings.check)
         pash_check_listen();
 }

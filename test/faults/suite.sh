@@ -63,6 +63,8 @@ meddling() {
 . "$SUITE/accidents.sh"
 # shellcheck source=test/faults/tools.sh
 . "$SUITE/tools.sh"
+# shellcheck source=test/faults/layered.sh
+. "$SUITE/layered.sh"
 
 # One launch in five is across hosts, and every other has a PE killed.
 soak_once() {

@@ -1,4 +1,4 @@
-#include "diag/profile/json.h"
+#include "diag/json_string.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -18,7 +18,7 @@
 
 #define INTRODUCTION_KEY "pashmina"
 #define AGREED_SETTINGS \
-    "SHMEM_ALGORITHMS, SHMEM_CHECK, SHMEM_DELAY, SHMEM_OFI_ATOMICS and SHMEM_PROFILE"
+    "SHMEM_ALGORITHMS, SHMEM_CHECK, SHMEM_DELAY, SHMEM_OFI_ATOMICS, SHMEM_PROFILE and SHMEM_TRACE"
 
 struct machine {
     uint64_t id;
@@ -40,7 +40,7 @@ static uint64_t agreement(void)
 {
     const char *algorithms = pash_settings.algorithms ? pash_settings.algorithms : "";
     const int modes[] = {pash_settings.check, pash_settings.delay.is_set, pash_settings.ofi_atomics,
-                         pash_settings.profile != NULL};
+                         pash_settings.profile != NULL, pash_settings.trace != NULL};
     const uint64_t version = pash_hash(0, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
     return pash_hash(pash_hash(version, modes, sizeof modes), algorithms, strlen(algorithms));
 }

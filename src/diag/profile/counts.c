@@ -10,13 +10,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SITES = 64, ALWAYS_TIMED = 16, LONGEST_GAP = 1024 };
+enum {
+    FIRST_SITES = 64,
+    ALWAYS_TIMED = 16,
+    LONGEST_GAP = 1024,
+    ALWAYS_UNWOUND = 32,
+    LONGEST_UNWIND_GAP = 4096
+};
 /* Timing one call in this much of a site's time costs about 1%. */
 #define SAMPLE_PERIOD (8 * PASH_MICROSECOND)
 /* A longer sample was probably interrupted, and says little of the calls that were skipped. */
 #define LONGEST_TYPICAL (2 * PASH_MICROSECOND)
 /* A transfer from this size up is always timed. */
 #define LONG_TRANSFER (4 * PASH_KIB)
+
+/* Unwinding takes some microseconds. A call this long can afford it, and is too costly to miss. */
+#define UNWIND_PERIOD (100 * PASH_MICROSECOND)
 
 static uint64_t clock_cost; /* set with the listeners */
 
@@ -71,6 +80,25 @@ PASH_INLINE struct pash_site_counts *current_site(struct pash_counts *counts)
     return site;
 }
 
+static void note_callers(struct pash_counts *counts, struct pash_site_counts *site, uint64_t busy,
+                         uint64_t waited)
+{
+    struct pash_stacks *stacks = &site->stacks;
+    const uint64_t call[PASH_MEASURES] = {1, site->bytes - counts->bytes_before, busy, waited};
+
+    if (busy + waited >= UNWIND_PERIOD) {
+        pash_stacks_add_certain(stacks, site->site, call);
+        stacks->next_sample++; /* the samples are of the other calls */
+    } else if (site->calls >= stacks->next_sample) {
+        const uint64_t mean = pash_max((site->busy + site->waited) / site->calls, 1);
+        const uint64_t gap = pash_min(pash_min(2 * UNWIND_PERIOD / mean, LONGEST_UNWIND_GAP),
+                                      site->calls / ALWAYS_UNWOUND);
+        pash_stacks_add_sample(stacks, site->site, call, site->calls);
+        stacks->next_sample =
+            site->calls + 1 + (gap ? pash_random(&counts->random_state) % gap : 0);
+    }
+}
+
 static __attribute__((noinline)) void
 sample(struct pash_counts *counts, struct pash_site_counts *site, uint64_t since, uint64_t waited)
 {
@@ -85,6 +113,8 @@ sample(struct pash_counts *counts, struct pash_site_counts *site, uint64_t since
     const uint64_t gap =
         pash_min(pash_min(2 * SAMPLE_PERIOD / busy, LONGEST_GAP), site->calls / ALWAYS_TIMED);
     site->next_timed = site->calls + 1 + (gap ? pash_random(&counts->random_state) % gap : 0);
+    note_callers(counts, site, busy, waited);
+    site->next_timed = pash_min(site->next_timed, site->stacks.next_sample);
 }
 
 static void enter(struct pash_caller *caller)
@@ -92,6 +122,7 @@ static void enter(struct pash_caller *caller)
     struct pash_counts *counts = counts_of(caller);
     struct pash_site_counts *site = counts->current = current_site(counts);
     counts->waited_before = pash_thread.time_waited;
+    counts->bytes_before = site->bytes;
     counts->timed_since = ++site->calls >= site->next_timed ? pash_now() : 0;
 }
 
@@ -103,6 +134,8 @@ static void leave(struct pash_caller *caller)
     counts->waited_before = pash_thread.time_waited;
     if (counts->timed_since)
         sample(counts, counts->current, counts->timed_since, waited);
+    else if (PASH_UNLIKELY(waited >= UNWIND_PERIOD))
+        note_callers(counts, counts->current, 0, waited);
 }
 
 static void add_bytes(struct pash_counts *counts, size_t bytes)
@@ -126,8 +159,12 @@ static void count_operation(const struct pash_ctx *ctx, const struct pash_op *op
 {
     struct pash_counts *counts = pash_caller()->counts;
     const size_t bytes = op->flags & PASH_OP_STRIDED ? op->bytes * op->blocks : op->bytes;
+    /* With no branch, since targets often come at random. */
+    const size_t reach = (size_t)(op->pe != pash_job.pe) + !pash_is_neighbour(op->pe);
 
     (void)ctx;
+    counts->current->to[reach].operations++;
+    counts->current->to[reach].bytes += bytes;
     counts->current->pattern = pattern_of(op, until);
     counts->sizes[63 - __builtin_clzll(bytes | 1)]++;
     counts->to[op->pe].operations++;

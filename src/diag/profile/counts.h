@@ -4,6 +4,7 @@
 #define PASH_DIAG_PROFILE_COUNTS_H
 
 #include "diag/events.h"
+#include "diag/profile/stacks.h"
 
 /* What a call site does, as far as advice is concerned. */
 enum pash_pattern {
@@ -16,6 +17,13 @@ enum pash_pattern {
 /* Class k holds the sizes from 2^k to 2^(k+1) - 1; class 0 also holds empty messages. */
 enum { PASH_SIZE_CLASSES = 64 };
 
+enum pash_reach { PASH_TO_SELF, PASH_TO_HOST, PASH_TO_NETWORK, PASH_REACHES };
+
+struct pash_traffic_counts {
+    uint64_t operations;
+    uint64_t bytes;
+};
+
 struct pash_site_counts {
     _Alignas(PASH_CACHE_LINE) const void *site;
     const char *routine; /* NULL in an unused entry */
@@ -26,11 +34,8 @@ struct pash_site_counts {
     uint64_t busy; /* nanoseconds, but for waiting */
     uint64_t waited;
     enum pash_pattern pattern;
-};
-
-struct pash_traffic_counts {
-    uint64_t operations;
-    uint64_t bytes;
+    struct pash_traffic_counts to[PASH_REACHES];
+    struct pash_stacks stacks;
 };
 
 struct pash_counts {
@@ -43,6 +48,7 @@ struct pash_counts {
     struct pash_site_counts *current;
     uint64_t timed_since; /* 0 if it is not being timed */
     uint64_t waited_before;
+    uint64_t bytes_before; /* its site's */
 
     uint64_t sizes[PASH_SIZE_CLASSES];
     struct pash_traffic_counts to[]; /* by PE */

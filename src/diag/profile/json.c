@@ -2,49 +2,15 @@
 
 #include "core/job/directory.h"
 #include "core/job/job.h"
+#include "diag/json_string.h"
 #include "diag/profile/results.h"
 #include "util/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 /* Raise it when a field goes or changes its meaning. */
 enum { FORMAT_VERSION = 1 };
-
-/* The length of the well-formed character of several bytes at `text`, or 0. */
-static size_t character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (*text < 0xc0 || *text >= 0xf8)
-        return 0;
-    const size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-    uint32_t code = *text & (0x7fU >> length);
-
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    return code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length
-                                                                                         : 0;
-}
-
-void pash_json_string(FILE *out, const char *text)
-{
-    (void)fputc('"', out);
-    for (const unsigned char *at = (const void *)text; *at;) {
-        const size_t length = *at < 0x80 ? 1 : character_length(at);
-        if (length == 0)
-            (void)fputs("\\ufffd", out);
-        else if (*at < ' ' || strchr("\"\\<>&\177", *at))
-            (void)fprintf(out, "\\u%04x", *at);
-        else
-            (void)fwrite(at, 1, length, out);
-        at += length ? length : 1;
-    }
-    (void)fputc('"', out);
-}
 
 static void write_text(FILE *out, const char *name, const char *text)
 {
@@ -73,21 +39,53 @@ static void start_item(FILE *out, size_t index)
     (void)fputs(index ? ",\n  " : "\n  ", out);
 }
 
+static void write_reaches(FILE *out, const struct pash_totals *totals)
+{
+    static const char *const names[PASH_REACHES] = {"self", "host", "network"};
+    for (size_t i = 0; i < PASH_REACHES; i++)
+        (void)fprintf(out, "\"to_%s\": {\"operations\": %" PRIu64 ", \"bytes\": %" PRIu64 "}, ",
+                      names[i], totals->to[i].operations, totals->to[i].bytes);
+}
+
+static void write_source(FILE *out, const struct pash_source *source)
+{
+    write_text(out, "site", source->position);
+    write_text(out, "function", source->function);
+    write_text(out, "file", source->line ? source->file : "");
+    (void)fprintf(out, "\"line\": %u", source->line);
+}
+
+static void write_callers(FILE *out, const struct pash_profile_site *site)
+{
+    (void)fputs("\"callers\": [", out);
+    for (size_t i = 0; i < site->path_count; i++) {
+        const struct pash_call_path *path = &site->paths[i];
+
+        (void)fputs(i ? ", {\"frames\": [" : "{\"frames\": [", out);
+        for (size_t j = 0; j < path->depth; j++) {
+            (void)fputs(j ? ", {" : "{", out);
+            write_source(out, path->frames[j]);
+            (void)fputc('}', out);
+        }
+        (void)fprintf(out, "], \"estimated\": %s, ", path->is_estimate ? "true" : "false");
+        end_with_totals(out, &path->totals);
+    }
+    (void)fputs("], ", out);
+}
+
 static void write_sites(FILE *out, const struct pash_profile_site *sites, size_t count,
                         bool with_places)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct pash_source *source = &sites[i].source;
-
         start_item(out, i);
         (void)fputc('{', out);
         write_text(out, "routine", sites[i].routine);
         if (with_places) {
-            write_text(out, "site", source->position);
-            write_text(out, "function", source->function);
-            write_text(out, "file", source->line ? source->file : "");
-            (void)fprintf(out, "\"line\": %u, ", source->line);
+            write_source(out, &sites[i].source);
+            (void)fputs(", ", out);
+            write_callers(out, &sites[i]);
         }
+        write_reaches(out, &sites[i].totals);
         end_with_totals(out, &sites[i].totals);
     }
 }
@@ -99,6 +97,7 @@ static void write_pes(FILE *out, const struct pash_profile *profile)
         (void)fprintf(out, "{\"pe\": %d, ", pe);
         write_text(out, "host", pash_host_name_of(pe));
         write_seconds(out, "elapsed_seconds", profile->pes[pe].elapsed);
+        write_reaches(out, &profile->pes[pe].totals);
         end_with_totals(out, &profile->pes[pe].totals);
     }
 }

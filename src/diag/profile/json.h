@@ -7,8 +7,4 @@
 struct pash_profile;
 void pash_profile_write_json(const struct pash_profile *profile, FILE *out);
 
-/* Any bytes, as a string that is also safe inside an HTML script element. Those that are not UTF-8
- * become U+FFFD. */
-void pash_json_string(FILE *out, const char *text);
-
 #endif

@@ -6,6 +6,6 @@
 
 /* Ends the job at once if PE 0 could not write the profile later. */
 void pash_profile_check_path(void);
-void pash_profile_publish(const struct pash_profile *profile);
+void pash_profile_publish(struct pash_profile *profile);
 
 #endif

@@ -6,6 +6,7 @@
 #include "core/progress/wait.h"
 #include "diag/profile/advice.h"
 #include "diag/profile/output.h"
+#include "diag/profile/paths.h"
 #include "diag/remote.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -23,6 +24,7 @@ struct summary {
     size_t site_count;
     size_t target_count;
     struct pash_address lists; /* the sites, then the targets */
+    struct pash_shared_paths paths;
     uint64_t sizes[PASH_SIZE_CLASSES];
 };
 
@@ -36,14 +38,6 @@ static struct {
 #define SUMMARY_FIELD(field) PASH_FIELD_AT(run.summary, struct summary, field)
 
 typedef int comparison(const void *left, const void *right);
-
-static void add_totals(struct pash_totals *sum, const struct pash_totals *more)
-{
-    sum->calls += more->calls;
-    sum->bytes += more->bytes;
-    sum->time += more->time;
-    sum->waited += more->waited;
-}
 
 static int by_routine(const void *left, const void *right)
 {
@@ -80,7 +74,7 @@ static size_t merge(struct pash_profile_site *sites, size_t count, comparison *c
             sites[kept++] = sites[i];
             continue;
         }
-        add_totals(&sites[kept - 1].totals, &sites[i].totals);
+        pash_totals_add(&sites[kept - 1].totals, &sites[i].totals);
         if (sites[i].pattern != PASH_PATTERN_OTHER)
             sites[kept - 1].pattern = sites[i].pattern;
     }
@@ -97,7 +91,8 @@ static struct pash_profile_site *more_sites(struct pash_profile_site **sites, si
     return *sites + *count - more;
 }
 
-static void copy_sites(const struct pash_counts *counts, struct pash_profile_site *to)
+static void copy_sites(const struct pash_counts *counts, struct pash_profile_site *to,
+                       struct pash_paths *paths)
 {
     for (const struct pash_site_counts *from = counts->sites; from <= counts->sites + counts->mask;
          from++) {
@@ -105,9 +100,13 @@ static void copy_sites(const struct pash_counts *counts, struct pash_profile_sit
             continue;
         const uint64_t untimed = from->calls - from->last_timed;
         const uint64_t busy = from->busy + untimed * (from->busy / pash_max(from->last_timed, 1));
-        *to = (struct pash_profile_site){
-            .pattern = from->pattern,
-            .totals = {from->calls, from->bytes, busy + from->waited, from->waited}};
+        *to = (struct pash_profile_site){.pattern = from->pattern,
+                                         .totals = {.calls = from->calls,
+                                                    .bytes = from->bytes,
+                                                    .time = busy + from->waited,
+                                                    .waited = from->waited}};
+        memcpy(to->totals.to, from->to, sizeof from->to);
+        pash_paths_add(paths, from, &to->totals);
         (void)snprintf(to->routine, sizeof to->routine, "%s", from->routine);
         pash_place_of_call(from->site, &to++->place);
     }
@@ -119,6 +118,7 @@ static void summarize(struct summary *own)
     const size_t npes = (size_t)pash_job.npes;
     struct pash_profile_site *sites = pash_calloc(1, sizeof *sites);
     struct pash_profile_target *targets = pash_calloc(npes, sizeof *targets);
+    struct pash_paths paths = {0};
 
     own->site_count = own->target_count = 0;
     memset(own->sizes, 0, sizeof own->sizes);
@@ -126,7 +126,7 @@ static void summarize(struct summary *own)
         const struct pash_counts *counts = caller->counts;
         if (!counts)
             continue;
-        copy_sites(counts, more_sites(&sites, &own->site_count, counts->used));
+        copy_sites(counts, more_sites(&sites, &own->site_count, counts->used), &paths);
         for (size_t i = 0; i < PASH_SIZE_CLASSES; i++)
             own->sizes[i] += counts->sizes[i];
         for (size_t pe = 0; pe < npes; pe++) {
@@ -145,32 +145,27 @@ static void summarize(struct summary *own)
     const size_t target_bytes = own->target_count * sizeof *targets;
     own->lists = pash_remote_reserve(site_bytes + target_bytes);
     memcpy(mempcpy(pash_view(own->lists, pash_job.pe), sites, site_bytes), targets, target_bytes);
+    own->paths = pash_paths_share(&paths);
+    pash_paths_free(&paths);
     free(sites);
     free(targets);
 }
 
-static void await_finalize(int pe, struct pash_address word)
-{
-    struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, NULL);
-    while (pash_fetch_word(pe, word, PASH_AMO_READ, 0, 0) < run.finalizes)
-        pash_wait_step(&waiter);
-    pash_wait_end(&waiter);
-}
-
-static void take_summary(struct pash_profile *profile, int pe)
+static void take_summary(struct pash_profile *profile, struct pash_paths *paths, int pe)
 {
     struct pash_profile_pe *row = &profile->pes[pe];
     struct summary theirs;
 
-    await_finalize(pe, SUMMARY_FIELD(ready));
+    pash_remote_await(pe, SUMMARY_FIELD(ready), run.finalizes);
     pash_remote_read(pe, &theirs, run.summary, sizeof theirs);
+    pash_paths_take(paths, pe, &theirs.paths);
 
     struct pash_profile_site *sites =
         more_sites(&profile->sites, &profile->site_count, theirs.site_count);
     const size_t site_bytes = theirs.site_count * sizeof *sites;
     pash_remote_read(pe, sites, theirs.lists, site_bytes);
     for (size_t i = 0; i < theirs.site_count; i++)
-        add_totals(&row->totals, &sites[i].totals);
+        pash_totals_add(&row->totals, &sites[i].totals);
     profile->site_count = merge(profile->sites, profile->site_count, by_position);
 
     row->elapsed = theirs.elapsed;
@@ -184,7 +179,6 @@ static void take_summary(struct pash_profile *profile, int pe)
 
 static void rank(struct pash_profile *profile)
 {
-    profile->site_count = merge(profile->sites, profile->site_count, by_position);
     qsort(profile->sites, profile->site_count, sizeof *profile->sites, by_time);
 
     profile->routines = pash_calloc(profile->site_count, sizeof *profile->routines);
@@ -197,13 +191,16 @@ static void gather_and_publish(void)
 {
     struct pash_profile profile = {.npes = pash_job.npes};
     struct pash_reader *reader = NULL;
+    struct pash_paths paths = {0};
 
     profile.pes = pash_calloc((size_t)profile.npes, sizeof *profile.pes);
     profile.sites = pash_calloc(1, sizeof *profile.sites);
     for (int pe = 0; pe < profile.npes; pe++)
-        take_summary(&profile, pe);
+        take_summary(&profile, &paths, pe);
     for (size_t i = 0; i < profile.site_count; i++)
         pash_source_find(&reader, &profile.sites[i].place, &profile.sites[i].source);
+    profile.site_count = merge(profile.sites, profile.site_count, by_position);
+    pash_paths_attach(&paths, &reader, &profile, by_position);
     pash_reader_close(reader);
     rank(&profile);
     pash_profile_advise(&profile);
@@ -211,6 +208,7 @@ static void gather_and_publish(void)
 
     for (int pe = 0; pe < profile.npes; pe++)
         free(profile.pes[pe].targets);
+    pash_paths_free(&paths);
     free(profile.pes);
     free(profile.sites);
     free(profile.routines);
@@ -237,7 +235,7 @@ static void finalize(void)
     own->elapsed += pash_now() - run.initialized_at;
     pash_counts_add_waiting();
     summarize(own);
-    /* Pairs with the atomic read in await_finalize. */
+    /* Pairs with the atomic read in pash_remote_await. */
     own->ready = ++run.finalizes;
     if (pash_job.pe == 0) {
         gather_and_publish();
@@ -246,8 +244,9 @@ static void finalize(void)
                         run.finalizes);
     }
     /* A PE that went on to fail would end the job before the files were written. */
-    await_finalize(pash_job.pe, SUMMARY_FIELD(taken));
+    pash_remote_await(pash_job.pe, SUMMARY_FIELD(taken), run.finalizes);
     pash_library_free(own->lists);
+    pash_library_free(own->paths.lists);
 }
 
 void pash_profile_listen(void)

@@ -10,6 +10,30 @@ struct pash_totals {
     uint64_t bytes;
     uint64_t time; /* waiting included */
     uint64_t waited;
+    struct pash_traffic_counts to[PASH_REACHES]; /* not kept for paths */
+};
+
+static inline void pash_totals_add(struct pash_totals *sum, const struct pash_totals *more)
+{
+    sum->calls += more->calls;
+    sum->bytes += more->bytes;
+    sum->time += more->time;
+    sum->waited += more->waited;
+    for (size_t i = 0; i < PASH_REACHES; i++) {
+        sum->to[i].operations += more->to[i].operations;
+        sum->to[i].bytes += more->to[i].bytes;
+    }
+}
+
+enum { PASH_PATH_DEPTH = 32 };
+
+/* One chain of calls that leads to a site. */
+struct pash_call_path {
+    const struct pash_profile_site *site; /* until the sites are sorted by time */
+    struct pash_totals totals;
+    bool is_estimate;
+    size_t depth;
+    const struct pash_source *frames[PASH_PATH_DEPTH]; /* the nearest caller first */
 };
 
 struct pash_profile_site {
@@ -18,6 +42,8 @@ struct pash_profile_site {
     struct pash_totals totals;
     struct pash_place place;
     struct pash_source source;
+    size_t path_count;
+    const struct pash_call_path *paths; /* longest first */
 };
 
 struct pash_profile_target {

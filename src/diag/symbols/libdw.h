@@ -20,6 +20,14 @@
     X(dwarf_getsrc_die)             \
     X(dwarf_lineno)                 \
     X(dwarf_linesrc)                \
+    X(dwarf_getscopes)              \
+    X(dwarf_getscopes_die)          \
+    X(dwarf_tag)                    \
+    X(dwarf_diename)                \
+    X(dwarf_attr)                   \
+    X(dwarf_formudata)              \
+    X(dwarf_getsrcfiles)            \
+    X(dwarf_filesrc)                \
     X(gelf_getehdr)
 #define PASH_DW_DECLARE(name) __typeof__(name) *name;
 

@@ -5,13 +5,22 @@
 
 #include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #if __has_include(<elfutils/libdwfl.h>)
 #include <elfutils/libdwfl.h>
 #else
 typedef struct Dwfl Dwfl;
 typedef struct Dwfl_Module Dwfl_Module;
-typedef struct Dwarf_Die Dwarf_Die;
+typedef struct {
+    void *addr, *cu, *abbrev;
+    long padding;
+} Dwarf_Die;
+typedef struct {
+    unsigned code, form;
+    void *valp, *cu;
+} Dwarf_Attribute;
+typedef struct Dwarf_Files Dwarf_Files;
 typedef struct Dwarf_Line Dwarf_Line;
 typedef struct Elf Elf;
 typedef struct {
@@ -41,6 +50,14 @@ int dwarf_haspc(Dwarf_Die *, uint64_t);
 Dwarf_Line *dwarf_getsrc_die(Dwarf_Die *, uint64_t);
 int dwarf_lineno(Dwarf_Line *, int *);
 const char *dwarf_linesrc(Dwarf_Line *, uint64_t *, uint64_t *);
+int dwarf_getscopes(Dwarf_Die *, uint64_t, Dwarf_Die **);
+int dwarf_getscopes_die(Dwarf_Die *, Dwarf_Die **);
+int dwarf_tag(Dwarf_Die *);
+const char *dwarf_diename(Dwarf_Die *);
+Dwarf_Attribute *dwarf_attr(Dwarf_Die *, unsigned, Dwarf_Attribute *);
+int dwarf_formudata(Dwarf_Attribute *, uint64_t *);
+int dwarf_getsrcfiles(Dwarf_Die *, Dwarf_Files **, size_t *);
+const char *dwarf_filesrc(Dwarf_Files *, size_t, uint64_t *, uint64_t *);
 Elf64_Ehdr *gelf_getehdr(Elf *, Elf64_Ehdr *);
 /* NOLINTEND(readability-*) */
 #pragma GCC diagnostic pop

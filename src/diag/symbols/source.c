@@ -101,39 +101,49 @@ static void name_function(const char *symbol, struct pash_source *source)
     free(plain);
 }
 
-/* Not dwfl_module_getsrc, which needs an index of units that clang does not write. */
-static Dwarf_Line *line_at(Dwfl_Module *module, uint64_t offset)
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Not dwfl_module_addrdie, which needs an index of units that clang does not write. It makes
+ * `offset` the unit's. */
+static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t *offset)
 {
     uint64_t bias = 0;
     for (Dwarf_Die *unit = NULL; (unit = pash_dw.dwfl_module_nextcu(module, unit, &bias));)
-        if (pash_dw.dwarf_haspc(unit, offset - bias) > 0)
-            return pash_dw.dwarf_getsrc_die(unit, offset - bias);
+        if (pash_dw.dwarf_haspc(unit, *offset - bias) > 0) {
+            *offset -= bias;
+            return unit;
+        }
     return NULL;
+}
+
+static void set_line(struct pash_source *source, const char *file, unsigned line)
+{
+    /* Of too long a path, the end is kept. */
+    const size_t size = strlen(file) + 1;
+    const size_t kept = pash_min(size, sizeof source->file);
+    memcpy(source->file, file + size - kept, kept);
+    source->line = line;
+    (void)snprintf(source->position, sizeof source->position, "%.120s:%u", base_name(file), line);
 }
 
 static void read_source(Dwfl_Module *module, const struct pash_place *place,
                         struct pash_source *source)
 {
     const char *symbol = pash_dw.dwfl_module_addrname(module, place->offset);
-    Dwarf_Line *entry = line_at(module, place->offset);
+    uint64_t offset = place->offset;
+    Dwarf_Die *unit = unit_at(module, &offset);
+    Dwarf_Line *entry = unit ? pash_dw.dwarf_getsrc_die(unit, offset) : NULL;
     const char *file = entry ? pash_dw.dwarf_linesrc(entry, NULL, NULL) : NULL;
     int line = 0;
 
     if (symbol)
         name_function(symbol, source);
-    if (!file || pash_dw.dwarf_lineno(entry, &line) != 0 || line <= 0)
-        return;
-    /* Of too long a path, the end is kept. */
-    const size_t size = strlen(file) + 1;
-    const size_t kept = pash_min(size, sizeof source->file);
-    memcpy(source->file, file + size - kept, kept);
-    source->line = (unsigned)line;
-}
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    if (file && pash_dw.dwarf_lineno(entry, &line) == 0 && line > 0)
+        set_line(source, file, (unsigned)line);
 }
 
 void pash_source_find(struct pash_reader **reader, const struct pash_place *place,
@@ -145,12 +155,71 @@ void pash_source_find(struct pash_reader **reader, const struct pash_place *plac
     *source = (struct pash_source){0};
     if (module)
         read_source(module, place, source);
-    if (source->line)
-        (void)snprintf(source->position, sizeof source->position, "%.120s:%u",
-                       base_name(source->file), source->line);
-    else if (place->module[0])
+    if (!source->line && place->module[0])
         (void)snprintf(source->position, sizeof source->position, "%.120s+0x%" PRIx64,
                        base_name(place->module), place->offset);
+}
+
+/* From the DWARF standard, since a build may lack dwarf.h. */
+enum {
+    TAG_INLINED_SUBROUTINE = 0x1d,
+    TAG_SUBPROGRAM = 0x2e,
+    AT_CALL_FILE = 0x58,
+    AT_CALL_LINE = 0x59
+};
+
+static bool read_number(Dwarf_Die *entry, unsigned name, uint64_t *number)
+{
+    Dwarf_Attribute attribute;
+    return pash_dw.dwarf_attr(entry, name, &attribute) &&
+           pash_dw.dwarf_formudata(&attribute, number) == 0;
+}
+
+/* The symbol names the outermost function, so that name moves on from `inner` to `outer`. */
+static bool read_inlined_call(Dwarf_Die *unit, Dwarf_Die *scope, struct pash_source *inner,
+                              struct pash_source *outer)
+{
+    Dwarf_Files *files = NULL;
+    uint64_t index = 0;
+    uint64_t line = 0;
+
+    if (!read_number(scope, AT_CALL_FILE, &index) || !read_number(scope, AT_CALL_LINE, &line) ||
+        pash_dw.dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return false;
+    const char *file = pash_dw.dwarf_filesrc(files, index, NULL, NULL);
+    const char *name = pash_dw.dwarf_diename(scope);
+    if (!file)
+        return false;
+    *outer = *inner;
+    set_line(outer, file, (unsigned)line);
+    (void)snprintf(inner->function, sizeof inner->function, "%s", name ? name : "");
+    return true;
+}
+
+size_t pash_source_find_inlined(struct pash_reader **reader, const struct pash_place *place,
+                                struct pash_source *sources, size_t most)
+{
+    PASH_UNCANCELLABLE();
+    Dwfl_Module *module = place->module[0] ? module_of(reader, place->module) : NULL;
+    uint64_t offset = place->offset;
+    Dwarf_Die *unit = module ? unit_at(module, &offset) : NULL;
+    Dwarf_Die *lexical = NULL;
+    Dwarf_Die *scopes = NULL;
+    size_t count = 1;
+
+    pash_source_find(reader, place, sources);
+    if (!unit || pash_dw.dwarf_getscopes(unit, offset, &lexical) <= 0)
+        return count;
+    /* Those lead to where an inlined function was defined, and these to where it was called. */
+    const int depth = pash_dw.dwarf_getscopes_die(lexical, &scopes);
+    for (int i = 0; i < depth && count < most && pash_dw.dwarf_tag(&scopes[i]) != TAG_SUBPROGRAM;
+         i++)
+        if (pash_dw.dwarf_tag(&scopes[i]) == TAG_INLINED_SUBROUTINE &&
+            read_inlined_call(unit, &scopes[i], &sources[count - 1], &sources[count]))
+            count++;
+    free(lexical);
+    free(scopes);
+    return count;
 }
 
 const char *pash_at_place(const struct pash_place *place, char text[PASH_POSITION_SIZE])

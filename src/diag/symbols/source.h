@@ -32,6 +32,10 @@ struct pash_reader;
 /* As much as can be known. With no reader it reads nothing, and is safe in a signal handler. */
 void pash_source_find(struct pash_reader **reader, const struct pash_place *place,
                       struct pash_source *source);
+/* The same, and then each call through which that code was inlined, innermost first. Each entry
+ * names the function that its line is in. Returns how many: from 1 to `most`. */
+size_t pash_source_find_inlined(struct pash_reader **reader, const struct pash_place *place,
+                                struct pash_source *sources, size_t most);
 void pash_reader_close(struct pash_reader *reader);
 
 /* The position of one place or call, as " at file.c:12" or "". Returns `text`. */

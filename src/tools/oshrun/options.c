@@ -30,6 +30,7 @@ enum action {
     CHECK,
     TIMEOUT,
     PROFILE,
+    TRACE,
     LAUNCHER,
     LAUNCHER_ARGUMENT,
     DRY_RUN,
@@ -69,6 +70,7 @@ static const struct flag flags[] = {
     {"--check", CHECK, "", "Look for overruns, mismatched collectives and deadlock."},
     {"--timeout", TIMEOUT, "SECONDS", "After this long, say where each PE is and exit with 124."},
     {"--profile", PROFILE, "", "Profile the job into pashmina-profile.json, or --profile=FILE."},
+    {"--trace", TRACE, "FILE", "Write a timeline of the job, for Perfetto."},
     {"--launcher", LAUNCHER, "local|srun|prterun|mpirun|hydra|PATH", "Start the job with this launcher."},
     {"--launcher-arg", LAUNCHER_ARGUMENT, "WORD", "Add WORD to that launcher's flags."},
     {"--dry-run", DRY_RUN, "", "Print the command instead of running it."},
@@ -266,16 +268,17 @@ static bool take_timeout(struct pash_options *options, const char *text,
 }
 
 /* The PEs may start elsewhere, or change directory. */
-static bool take_profile(struct pash_options *options, const char *file,
-                         struct pash_problem *problem)
+static bool take_output(struct pash_options *options, const char *setting, const struct use *use,
+                        struct pash_problem *problem)
 {
+    const char *const file = use->value;
     if (!*file)
-        return PASH_REFUSE(problem, "--profile= needs a file name");
+        return PASH_REFUSE(problem, "%s= needs a file name", use->name);
     char *const here = file[0] == '/' ? NULL : getcwd(NULL, 0);
     if (file[0] != '/' && !here)
-        return PASH_REFUSE(problem, "--profile: cannot name the working directory: %s",
+        return PASH_REFUSE(problem, "%s: cannot name the working directory: %s", use->name,
                            strerror(errno));
-    pash_words_add(&options->environment, "SHMEM_PROFILE=%s%s%s", here ? here : "", here ? "/" : "",
+    pash_words_add(&options->environment, "%s=%s%s%s", setting, here ? here : "", here ? "/" : "",
                    file);
     free(here);
     return true;
@@ -311,7 +314,9 @@ static bool apply(struct pash_options *options, enum action action, const struct
     case TIMEOUT:
         return take_timeout(options, use->value, problem);
     case PROFILE:
-        return take_profile(options, use->value, problem);
+        return take_output(options, "SHMEM_PROFILE", use, problem);
+    case TRACE:
+        return take_output(options, "SHMEM_TRACE", use, problem);
     case ONE_PER_HOST:
         options->per_host = 1;
         break;
