@@ -10,7 +10,8 @@ static void check_block(char *block, size_t size)
 {
     CHECK(block && (uintptr_t)block % _Alignof(max_align_t) == 0);
     shmem_char_p(block, (char)(me + 1), right);
-    shmem_char_p(block + size - 1, (char)(me + 1), right);
+    if (size > 1)
+        shmem_char_p(block + size - 1, (char)(me + 1), right);
     shmem_barrier_all();
     CHECK(block[0] == left + 1 && block[size - 1] == left + 1);
 }
