@@ -55,6 +55,7 @@ include src/ext/local.mk
 include src/ext/entry/local.mk
 include src/api/local.mk
 include src/fortran/local.mk
+include src/compat/local.mk
 include src/tools/local.mk
 include man/local.mk
 include packaging/local.mk

@@ -13,6 +13,7 @@ AC_PROG_SED
 AC_PROG_LN_S
 AM_PROG_AR
 LT_INIT([pic-only])
+AM_CONDITIONAL([HAVE_SHARED], [test "$enable_shared" = yes])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG

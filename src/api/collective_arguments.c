@@ -81,6 +81,9 @@ PASH_INLINE int find(const char *what, struct pash_buffer *buffer, size_t bytes,
 struct pash_address pash_checked_psync(long *psync, const struct pash_pe_set *members)
 {
     struct pash_buffer buffer = {.local = (void *)psync};
+    if (pash_job.is_foreign && pash_segment_holds(&pash_segments[PASH_SEGMENT_CONTROL], psync,
+                                                  PASH_PSYNC_BYTES, &buffer.address.offset))
+        return (struct pash_address){PASH_SEGMENT_CONTROL, buffer.address.offset}; /* a stand-in */
     if ((uintptr_t)psync % sizeof *psync)
         pash_check_aligned("pSync", psync, sizeof *psync);
     (void)find("pSync", &buffer, PASH_PSYNC_BYTES, true, members, false);

@@ -21,3 +21,4 @@ libpashmina_la_SOURCES += \
 	src/api/type_tables.h \
 	src/api/untyped.h \
 	src/api/watch.c
+libpashmina_la_SOURCES += src/api/foreign.c src/api/foreign.h

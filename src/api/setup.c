@@ -1,6 +1,7 @@
 /* Starting and ending the library, however the program does it. */
 #include "api/arguments.h"
 #include "api/direct.h"
+#include "api/foreign.h"
 #include "api/start.h"
 #include "api/untyped.h"
 #include "coll/team.h"
@@ -110,6 +111,7 @@ static void start_once(void)
     pash_start((uintptr_t)SHMEM_TEAM_WORLD);
     pash_global_exit_start(close_library);
     pash_teams_start();
+    pash_foreign_start();
     pash_announce_start();
     pash_helper_threads_end();
     starter = getpid();

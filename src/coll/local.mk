@@ -24,3 +24,4 @@ libcore_la_SOURCES += \
 	src/coll/share.c src/coll/share.h \
 	src/coll/task.c src/coll/task.h \
 	src/coll/team.c src/coll/team.h
+libcore_la_SOURCES += src/coll/stand_ins.c src/coll/stand_ins.h

@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += liboshrun.la
 liboshrun_la_SOURCES = pmi/temporary.c pmi/temporary.h pmi/server.c pmi/server.h \
 	src/tools/topology.c src/tools/topology.h \
 	src/tools/oshrun/deadline.h src/tools/oshrun/problem.h \
+	src/tools/oshrun/compat.c src/tools/oshrun/compat.h \
 	src/tools/oshrun/aliases.c src/tools/oshrun/aliases.h \
 	src/tools/oshrun/arrivals.c src/tools/oshrun/arrivals.h \
 	src/tools/oshrun/binding.c src/tools/oshrun/binding.h \

@@ -120,12 +120,12 @@ static int position_in(const char *choices, const char *text)
     return -1;
 }
 
-static bool means_off(const char *text)
+bool pash_setting_means_off(const char *text)
 {
     return position_in("0|off|no|false", text) >= 0;
 }
 
-static bool means_on(const char *text)
+bool pash_setting_means_on(const char *text)
 {
     return position_in("1|on|yes|true", text) >= 0;
 }
@@ -137,11 +137,11 @@ static const char *parse_value(const struct row *row, const char *text, void *fi
 
     switch (row->kind) {
     case FLAG:
-        *(bool *)field = !means_off(text);
+        *(bool *)field = !pash_setting_means_off(text);
         return NULL;
     case SWITCH:
-        *(bool *)field = means_on(text);
-        return means_on(text) || means_off(text) ? NULL : "1 or 0";
+        *(bool *)field = pash_setting_means_on(text);
+        return pash_setting_means_on(text) || pash_setting_means_off(text) ? NULL : "1 or 0";
     case SIZE:
         amount->is_set = pash_parse_size(text, &amount->value);
         return amount->is_set ? NULL : "a size such as 4096, 512m or 1.5G";
@@ -149,10 +149,10 @@ static const char *parse_value(const struct row *row, const char *text, void *fi
         amount->is_set = parse_number(text, &amount->value);
         return amount->is_set ? NULL : "a whole number, 0 or more";
     case SECONDS:
-        text = means_off(text) ? "0" : text;
+        text = pash_setting_means_off(text) ? "0" : text;
         return parse_seconds(text, field) ? NULL : "a number of seconds such as 60 or 0.5";
     case CHOICE:
-        text = means_off(text) ? "off" : means_on(text) ? "on" : text;
+        text = pash_setting_means_off(text) ? "off" : pash_setting_means_on(text) ? "on" : text;
         *(int *)field = position_in(row->choices, text);
         return *(int *)field < 0 ? row->choices : NULL;
     case TEXT:
@@ -194,7 +194,8 @@ static const char *look_up(const struct row *row, const char **name)
     text = trimmed(row, text);
     /* The standard makes 0 a size of the heap. */
     const bool is_size = row - rows < STANDARD_ROWS && isdigit((unsigned char)*text);
-    return (*text || row->kind == FLAG) && (!means_off(text) || has_off_value(row) || is_size)
+    return (*text || row->kind == FLAG) &&
+                   (!pash_setting_means_off(text) || has_off_value(row) || is_size)
                ? text
                : NULL;
 }

@@ -41,6 +41,9 @@ bool pash_settings_parse(struct pash_settings *settings, char *problem, size_t p
 
 /* Fills pash_settings, or ends the job. */
 void pash_settings_load(void);
+/* For a value that another process will read. */
+bool pash_setting_means_on(const char *text);
+bool pash_setting_means_off(const char *text);
 
 /* Warns of each SHMEM_ variable that is no setting, naming the nearest. */
 void pash_settings_warn_unknown(void);

@@ -89,7 +89,7 @@ function wording_of_target(row) {
     if (target[row] ~ /^>=/)
         return limit_of(row)
     if (target[row] ~ /^<=/)
-        return "at most " limit_of(row)
+        return "at most " limit_of(row) (slack[row] ? ", or " slack[row] " ns more" : "")
     return (target[row] ~ /^>/ ? "over " : "under ") limit_of(row) " " unit_of(row)
 }
 
@@ -110,7 +110,7 @@ function judge(row,    what, ours, theirs, met, bare) {
         met = theirs / ours >= limit_of(row)
     } else if (theirs) {
         ratio = digits(ours / theirs)
-        met = ours / theirs <= limit_of(row)
+        met = ours / theirs <= limit_of(row) || ours - theirs <= slack[row]
     }
     if (met)
         return "met"

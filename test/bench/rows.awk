@@ -38,7 +38,8 @@ FILENAME ~ /rows\.txt$/ {
             measurement[rows] = $1
             kernel[rows] = part[3]
             against[rows] = $2
-            target[rows] = $3
+            slack[rows] = match($3, /\|[0-9]+ns$/) ? substr($3, RSTART + 1) + 0 : 0
+            target[rows] = slack[rows] ? substr($3, 1, RSTART - 1) : $3
             title[rows] = current_title
             $1 = $2 = $3 = ""
             description[rows] = substr($0, 4)

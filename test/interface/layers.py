@@ -6,7 +6,7 @@ import pathlib
 import re
 
 # A folder may include itself and those after it.
-LAYERS = """src/tools src/fortran src/api src/ext/entry src/ext src/diag src/coll src/core/ops
+LAYERS = """src/tools src/compat src/fortran src/api src/ext/entry src/ext src/diag src/coll src/core/ops
     src/core/progress src/core/memory src/core/job transports/delay transports/select
     transports/ofi transports/ucx transports/host transports/net transports/shm
     transports pmi src/util""".split()

@@ -64,7 +64,7 @@ static_library_is_complete() {
     twinned symbols
     # A static link sees hidden symbols too.
     awk 'NF == 3 { print $3 }' symbols |
-        grep -Ev "^(pash_|p?shmemx?_|($legacy)\$)|_\$" >strays || true
+        grep -Ev "^(pash_|pashmina_foreign_|p?shmemx?_|($legacy)\$)|_\$" >strays || true
     none strays "outside our namespaces"
 }
 
@@ -76,7 +76,7 @@ nothing_else_is_exported() {
         grep -o '\bshmemx_[A-Za-z0-9_]*' extensions | sed 'p; s/^/p/' || true
     } | sort -u >allowed
     exported | awk '$2 != "A" { print $3 }' | sort -u | comm -23 - allowed |
-        grep -Ev '^(p?shmemx?_[a-z0-9_]+|start_pes|my_pe|num_pes|shp[a-z]+)_$' >strays || true
+        grep -Ev '^(p?shmemx?_[a-z0-9_]+|start_pes|my_pe|num_pes|shp[a-z]+)_$|^pashmina_foreign_' >strays || true
     none strays "exported, but neither in the standard nor in shmemx.h"
 }
 

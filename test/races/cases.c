@@ -90,6 +90,31 @@ static void volatile_flag(void)
         sink = table[1];
 }
 
+/* The flag's own race is the only one. */
+static void plain_flag(void)
+{
+    is_fixed = true;
+    if (me == 0)
+        send_with_flag();
+    while (me == 1 && !flag)
+        usleep(1000);
+    if (me == 1)
+        sink = table[1];
+}
+
+static void flag_through_pointer(void)
+{
+    long *theirs = shmem_ptr(table, 1);
+    if (me == 0) {
+        theirs[8] = 1;
+        theirs[0] = 1;
+    }
+    if (me == 1 && is_fixed)
+        shmem_long_wait_until(table, SHMEM_CMP_EQ, 1);
+    if (me == 1)
+        sink = table[8];
+}
+
 static void polled_flag(void)
 {
     if (me == 0)
@@ -239,6 +264,8 @@ int main(int argc, char **argv)
                  CASE(through_pointer),
                  CASE(volatile_flag),
                  CASE(polled_flag),
+                 CASE(plain_flag),
+                 CASE(flag_through_pointer),
                  CASE(no_reply),
                  CASE(mixed_atomics),
                  CASE(broadcast_is_no_barrier),

@@ -54,6 +54,14 @@ is_reported_once() {
     expect_stderr 'found 1 race$'
 }
 
+plain_flag_is_one_race() {
+    built cases.c
+    launch --races "$program" plain_flag
+    expect_stderr 'of flag, on PE 1'
+    expect_stderr 'make it volatile'
+    expect_stderr 'found 1 race$'
+}
+
 suppressions() {
     local pattern
     for pattern in 'cases.c:[0-9]*' strides table cases.c; do
@@ -116,6 +124,8 @@ check "atomics of two types" plain 2 'only if they have one type' mixed_atomics
 check "a source reused before its put is complete" instrumented 2 'writes: store' early_reuse
 check "a store through shmem_ptr" instrumented 2 'PE 0 writes: store' through_pointer
 check "a flag that a get polls" instrumented 2 'bytes 8 to 15 of table' polled_flag
+check "a flag that a plain load polls" plain_flag_is_one_race
+check "a flag stored through shmem_ptr" instrumented 2 'bytes 64 to 71' flag_through_pointer
 check "a broadcast is no barrier" instrumented 2 'nothing orders them' broadcast_is_no_barrier
 check "a request that was not awaited" instrumented 2 'shmemx_getmem_nb .its buffer' request
 check "POSIX threads" instrumented 2 'nothing orders the two threads' threads

@@ -43,7 +43,8 @@ static uint64_t agreement(void)
     const char *algorithms = pash_settings.algorithms ? pash_settings.algorithms : "";
     const int modes[] = {pash_settings.check,         pash_settings.delay.is_set,
                          pash_settings.ofi_atomics,   pash_settings.profile != NULL,
-                         pash_settings.trace != NULL, pash_settings.races};
+                         pash_settings.trace != NULL, pash_settings.races,
+                         pash_job.is_foreign};
     const uint64_t version = pash_hash(0, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
     return pash_hash(pash_hash(version, modes, sizeof modes), algorithms, strlen(algorithms));
 }
@@ -83,7 +84,8 @@ void pash_introduction_read(int pe, struct pash_introduction *introduction)
     memset(introduction, 0, sizeof *introduction);
     (void)pash_pmi_get(pe, INTRODUCTION_KEY, introduction, sizeof *introduction);
     if (introduction->agreement != agreement())
-        pash_fatal("PE %d runs another version of Pashmina, or with other settings; give every PE "
+        pash_fatal("PE %d runs another version of Pashmina, or with other settings, or only one of "
+                   "the two was built with Open MPI; give every PE "
                    "the same library and the same " AGREED_SETTINGS,
                    pe);
     if (introduction->leader < 0 || introduction->leader > pe ||

@@ -40,6 +40,7 @@ struct pash_job {
     bool crowded;                 /* this machine's PEs outnumber the cores that they share */
     bool any_crowded;             /* so on some machine; the same on every PE */
     bool any_memory_checker;      /* some PE runs under AddressSanitizer or memcheck */
+    bool is_foreign;              /* the program was built for another library: see api/foreign.h */
     bool one_image;               /* every PE runs the same executable */
     bool same_constants;          /* all that run this one have the same read-only data */
     _Atomic bool initialized;     /* between shmem_init and the last shmem_finalize */

@@ -1,35 +1,26 @@
 /* A quicker member may write a pSync before its owner can look at it. So collectives use a stand-in
- * in the library's memory, and the user's array must hold SHMEM_SYNC_VALUE at all times. A table on
- * PE 0 gives each pSync its stand-in. */
+ * in the library's memory, and the user's array must hold SHMEM_SYNC_VALUE at all times. */
 #include "diag/check/psync.h"
 
-#include "coll/active_set.h"
+#include "coll/stand_ins.h"
 #include "diag/check/bounds.h"
 #include "diag/remote.h"
 #include "diag/symbols/variables.h"
 #include "util/error.h"
-#include "util/hash.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* A pSync that finds no stand-in within PROBES goes unchecked. */
-enum { STAND_INS = 2048, PROBES = 32, FEW_MEMBERS = 16 };
+/* A pSync that finds no stand-in goes unchecked. */
+enum { STAND_INS = 2048, FEW_MEMBERS = 16 };
 
-/* It serves as a pSync, of which collectives leave the first line alone. */
+/* The first line of one. */
 struct stand_in {
     _Atomic uint64_t claim; /* the set that is using this PE's copy, or 0 */
-    _Alignas(PASH_CACHE_LINE) char area[PASH_PSYNC_AREA_BYTES];
-};
-
-struct table {
-    uint64_t keys[STAND_INS]; /* on PE 0 */
-    struct stand_in all[STAND_INS];
 };
 
 /* This PE's private knowledge of one. */
 struct psync {
-    _Atomic uint64_t key; /* a copy of PE 0's, or 0 */
     atomic_bool is_taken;
     const void *array;
     uint64_t set;   /* the last to use it */
@@ -40,7 +31,7 @@ struct psync {
 
 /* Set at the start. But for its atomics, a known pSync belongs to the thread that took it. */
 static struct {
-    struct pash_address table;
+    struct pash_stand_ins stand_ins;
     struct psync *known;
     atomic_bool has_warned;
 } psyncs;
@@ -49,32 +40,19 @@ static PASH_THREAD_LOCAL struct psync *taken; /* by the current routine */
 
 void pash_psync_start(void)
 {
-    psyncs.table = pash_remote_reserve(sizeof(struct table));
+    pash_stand_ins_start(&psyncs.stand_ins, STAND_INS);
     psyncs.known = pash_calloc(STAND_INS, sizeof *psyncs.known);
 }
 
 static struct pash_address stand_in_of(const struct psync *psync)
 {
-    return pash_address_add(psyncs.table,
-                            offsetof(struct table, all) +
-                                (size_t)(psync - psyncs.known) * sizeof(struct stand_in));
+    return pash_stand_in_at(&psyncs.stand_ins, (size_t)(psync - psyncs.known));
 }
 
 static struct psync *look_up(struct pash_address array)
 {
-    const uint64_t key = pash_scramble(pash_scramble(array.segment) + array.offset) | 1;
-    for (size_t probe = 0; probe < PROBES; probe++) {
-        const size_t index = (key / 2 + probe) % STAND_INS;
-        if (!psyncs.known[index].key) {
-            const uint64_t old =
-                pash_fetch_word(0, pash_address_add(psyncs.table, index * sizeof key),
-                                PASH_AMO_COMPARE_SWAP, key, 0);
-            psyncs.known[index].key = old ? old : key;
-        }
-        if (psyncs.known[index].key == key)
-            return &psyncs.known[index];
-    }
-    return NULL;
+    const size_t index = pash_stand_in_find(&psyncs.stand_ins, array);
+    return index == SIZE_MAX ? NULL : &psyncs.known[index];
 }
 
 static void inspect(const void *array, const void *contents, int pe)

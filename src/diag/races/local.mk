@@ -12,7 +12,9 @@ libcore_la_SOURCES += src/diag/races/hooks.h src/diag/races/log.h src/diag/races
 	src/diag/races/replay/suppressions.c src/diag/races/replay/suppressions.h
 
 # What oshcc --races links in place of the thread sanitizer's runtime.
+if HAVE_SHARED
 lib_LTLIBRARIES += libpashmina-races.la
+endif
 libpashmina_races_la_SOURCES = src/diag/races/runtime/runtime.h src/diag/races/runtime/runtime.c \
 	src/diag/races/runtime/memory.c src/diag/races/runtime/openmp.c \
 	src/diag/races/runtime/pthreads.c

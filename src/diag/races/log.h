@@ -38,6 +38,7 @@ enum pash_record_flags {
     PASH_LOG_NO_RACES = 1 << 11,  /* a volatile or atomic store */
     PASH_LOG_FLAG = 1 << 12,      /* a word that is written right after a fence or quiet */
     PASH_LOG_POLL = 1 << 13,      /* a blocking get of a word */
+    PASH_LOG_WORD = 1 << 14, /* a put or store of one word, which a plain load may be polling */
     /* Of a collective: this member is heard by the others, it hears them, and it was a barrier. */
     PASH_LOG_GIVES = PASH_LOG_RELEASES,
     PASH_LOG_TAKES = PASH_LOG_OBSERVES,

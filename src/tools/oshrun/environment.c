@@ -1,5 +1,6 @@
 #include "tools/oshrun/environment.h"
 
+#include "tools/oshrun/compat.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -129,8 +130,8 @@ static void add_open_mpi_settings(struct pash_words *environment,
     }
 }
 
-/* A program linked by plain `cc -lsma` has no RPATH. The system's own directories need no help. */
-static const char *library_directory(void)
+/* NULL if it cannot be found. */
+static const char *own_libraries(void)
 {
     static char *directory;
     static bool is_known;
@@ -143,7 +144,69 @@ static const char *library_directory(void)
         free(program);
     }
     is_known = true;
-    return directory && !pash_starts_with(directory, "/usr/lib") ? directory : NULL;
+    return directory;
+}
+
+/* A program linked by plain `cc -lsma` has no RPATH. The system's own directories need no help. */
+static const char *library_directory(void)
+{
+    return own_libraries() && !pash_starts_with(own_libraries(), "/usr/lib") ? own_libraries()
+                                                                             : NULL;
+}
+
+static void prepend(struct pash_words *environment, const char *name, const char *first)
+{
+    const char *const rest = pash_environment_get(environment->items, name);
+    char *const assignment =
+        pash_format("%s=%s%s%s", name, first, rest && *rest ? ":" : "", rest ? rest : "");
+
+    pash_environment_put(environment, assignment);
+    free(assignment);
+}
+
+static enum pash_compat compat_in(const struct pash_words *environment,
+                                  const struct pash_program *program)
+{
+    return pash_compat_of(program, pash_environment_get(environment->items, "SHMEM_COMPAT"));
+}
+
+static void add_compat(struct pash_words *environment, const struct pash_program *program)
+{
+    const enum pash_compat compat = compat_in(environment, program);
+    if (compat == PASH_COMPAT_NEEDLESS)
+        return;
+    char *const library =
+        pash_format("%s/pashmina/compat/liboshmem.so.40", own_libraries() ? own_libraries() : "");
+
+    if (access(library, R_OK) != 0)
+        pash_fatal("%s needs %s, which cannot be read; install Pashmina's shared libraries, or set "
+                   "SHMEM_COMPAT=0",
+                   program->command.items[0], library);
+    if (compat == PASH_COMPAT_BY_PRELOAD && strpbrk(library, " :"))
+        pash_fatal(
+            "%s has an RPATH, and LD_PRELOAD cannot name %s; move Pashmina to a path with no "
+            "blank or colon",
+            program->command.items[0], library);
+    if (compat == PASH_COMPAT_BY_PRELOAD)
+        prepend(environment, "LD_PRELOAD", library);
+    prepend(environment, "LD_LIBRARY_PATH", dirname(library));
+    free(library);
+}
+
+void pash_environment_note_compat(const struct pash_options *options)
+{
+    for (size_t i = 0; i < options->program_count; i++) {
+        struct pash_words environment = pash_environment_of(options, &options->programs[i]);
+        const bool is_needed =
+            compat_in(&environment, &options->programs[i]) != PASH_COMPAT_NEEDLESS;
+        pash_words_free(&environment);
+        if (is_needed) {
+            pash_note("%s runs on Pashmina in place of Open MPI's liboshmem; SHMEM_COMPAT=0 turns "
+                      "that off",
+                      options->programs[i].command.items[0]);
+            return;
+        }
+    }
 }
 
 static void add_library_path(struct pash_words *environment, const struct pash_options *options)
@@ -175,6 +238,7 @@ struct pash_words pash_environment_of(const struct pash_options *options,
         pash_environment_put(&environment, options->environment.items[i]);
     for (size_t i = 0; i < program->environment.count; i++)
         pash_environment_put(&environment, program->environment.items[i]);
+    add_compat(&environment, program);
     return environment;
 }
 

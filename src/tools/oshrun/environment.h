@@ -18,6 +18,9 @@ void pash_environment_put(struct pash_words *environment, const char *assignment
 struct pash_words pash_environment_of(const struct pash_options *options,
                                       const struct pash_program *program);
 
+/* Says once if a program is to get Pashmina's liboshmem.so.40. */
+void pash_environment_note_compat(const struct pash_options *options);
+
 /* Drops from oshrun's own variables what an enclosing launcher said about its job, which would
  * mislead our launcher and our PEs. */
 void pash_environment_leave_job(void);

@@ -107,6 +107,7 @@ static int start(struct pash_options *options)
         return refuse(&problem);
     note_needless_flags(options, &launcher);
     anchor_programs(options);
+    pash_environment_note_compat(options);
     pash_environment_leave_job();
     if (launcher.kind != PASH_LAUNCHER_LOCAL)
         return pash_hand_over(options, &placement, launcher);

@@ -127,6 +127,7 @@ static uint16_t flags_of_target(const struct pash_op *op, bool blocks)
     if (op->kind == PASH_OP_PUT || op->amo != PASH_AMO_READ)
         flags |= PASH_LOG_WRITES | PASH_LOG_RELEASES |
                  (is_word && call.follows_fence ? PASH_LOG_FLAG : 0);
+    flags |= op->kind == PASH_OP_PUT && is_word ? PASH_LOG_WORD : 0;
     call.follows_fence &= is_word;
     return (uint16_t)flags;
 }

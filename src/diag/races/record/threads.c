@@ -136,26 +136,41 @@ static void touch_plainly(struct pash_record *where, size_t bytes, bool stores, 
                               .site = pash_race_thread_site(site, stores ? "store" : "load")});
 }
 
+static bool is_long(const struct run *run)
+{
+    return run->end - run->start > sizeof(uint64_t);
+}
+
 static void end_run(const struct run *run)
 {
     struct pash_record where;
 
     where.flags = 0;
-    if (pash_watch_locate((const void *)run->start, run->end - run->start, &where))
+    if (run->end > run->start &&
+        pash_watch_locate((const void *)run->start, run->end - run->start, &where))
         touch_plainly(&where, run->end - run->start, run->stores, run->site);
 }
 
+static void evict_all(void)
+{
+    for (size_t i = 0; i < self->used_count; i++) {
+        evict(&self->lines[self->used[i]]);
+        self->lines[self->used[i]].site = NULL;
+    }
+    self->used_count = 0;
+}
+
+/* Words go first, in case they are flags for the rest. */
 static void flush(void)
 {
-    for (; self->run_count > 0; self->run_count--) {
-        end_run(self->used_runs[self->run_count - 1]);
+    for (int longs = 0; longs <= 1; longs++) {
+        for (size_t i = 0; i < self->run_count; i++)
+            if (is_long(self->used_runs[i]) == longs)
+                end_run(self->used_runs[i]);
+        evict_all();
+    }
+    for (; self->run_count > 0; self->run_count--)
         self->used_runs[self->run_count - 1]->site = NULL;
-    }
-    for (; self->used_count > 0; self->used_count--) {
-        struct line *line = &self->lines[self->used[self->used_count - 1]];
-        evict(line);
-        line->site = NULL;
-    }
     if (self->has_seen)
         add_to_batch(&self->seen);
     self->has_seen = false;
@@ -257,6 +272,8 @@ static void start_run(const volatile void *address, size_t bytes, bool stores, c
 {
     struct run *run = run_of(site);
 
+    if (run->site && run->end - run->start > PASH_LOG_LINE)
+        flush();
     if (run->site)
         end_run(run);
     else
@@ -287,6 +304,20 @@ static void touch_flag(const struct pash_record *where, size_t bytes, unsigned h
     record.flags = 0;
     if (how & PASH_TOUCH_LOADS)
         see_later(record);
+}
+
+/* It may be a flag, so it is logged before it can be seen. If a sweep follows, that is not. */
+static void store_to_neighbour(const volatile void *address, const struct pash_record *where,
+                               size_t bytes, const void *site)
+{
+    log_one((struct pash_record){.kind = PASH_LOG_ACCESS,
+                                 .address = where->address,
+                                 .bytes = bytes,
+                                 .blocks = 1,
+                                 .pe = where->pe,
+                                 .flags = PASH_LOG_WRITES | PASH_LOG_RELEASES | PASH_LOG_WORD,
+                                 .site = pash_race_thread_site(site, "store")});
+    start_run((const volatile char *)address + bytes, 0, true, site);
 }
 
 static void touch_atomic(const volatile void *address, unsigned how)
@@ -329,6 +360,9 @@ static __attribute__((noinline)) void touch_anew(const volatile void *address, s
         touch_atomic(address, how);
     else if (is_symmetric && how & (PASH_TOUCH_VOLATILE | PASH_TOUCH_ATOMIC))
         touch_flag(&where, bytes, how, site);
+    else if (is_symmetric && how & PASH_TOUCH_STORES && where.pe != pash_job.pe &&
+             bytes <= sizeof(uint64_t))
+        store_to_neighbour(address, &where, bytes, site);
     else if (is_watched)
         start_run(address, bytes, how & PASH_TOUCH_STORES, site);
     errno = error;

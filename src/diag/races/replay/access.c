@@ -111,8 +111,14 @@ const char *pash_access_remedy(const struct pash_access *earlier, const struct p
         return "atomics exclude each other only if they have one type, and contexts whose teams "
                "come "
                "from the same predefined one: make them alike";
-    if (!(earlier->flags & PASH_LOG_OPEN) ||
-        !pash_access_has_begun(earlier, &later->actor->clock)) {
+    const struct pash_access *reader = earlier->flags & PASH_LOG_WRITES ? later : earlier;
+    const bool is_related = pash_access_has_begun(earlier, &later->actor->clock);
+
+    if (!is_related && (earlier->flags | later->flags) & PASH_LOG_WORD &&
+        !(reader->flags & (PASH_LOG_CALL | PASH_LOG_WRITES)))
+        return "nothing orders them: put a barrier between them; or if the word is a flag, wait "
+               "for it or make it volatile";
+    if (!(earlier->flags & PASH_LOG_OPEN) || !is_related) {
         if (earlier->actor->pe == later->actor->pe)
             return "nothing orders the two threads: synchronize them, after a quiet";
         return "nothing orders them: put a barrier between them, or a signal and a wait, or use "

@@ -199,7 +199,9 @@ static void begin_access(struct pash_actor *actor, const struct pash_record *rec
 
     if (record->flags & PASH_LOG_POLL)
         note_poll(actor, record);
-    pash_shadow_access(record, access);
+    /* A load that polls a flag is one race, and not also one for all that the flag guards. */
+    if (pash_shadow_access(record, access) && !(record->flags & (PASH_LOG_CALL | PASH_LOG_WRITES)))
+        observe(actor, record);
     if (record->flags & PASH_LOG_SIGNAL)
         access->path->context->step++;
     if (record->flags & PASH_LOG_OBSERVES && record->flags & PASH_LOG_OPEN)

@@ -26,6 +26,7 @@ struct page {
 static struct pash_table pages = PASH_TABLE_OF(struct page);
 static size_t all_room;
 static uint64_t records;
+static bool has_raced_with_word; /* the latest record */
 
 static void add_entry(struct line *line, uint64_t mask, struct pash_access *access)
 {
@@ -90,8 +91,10 @@ static void judge(const struct visit *visit, struct pash_access *earlier, uint64
     const bool precedes = earlier == access ? !(access->flags & PASH_LOG_OPEN)
                                             : pash_access_precedes(earlier, access);
 
-    if (!precedes && pash_accesses_conflict(earlier, access))
+    if (!precedes && pash_accesses_conflict(earlier, access)) {
         report(visit, earlier, offset, overlap);
+        has_raced_with_word |= earlier->flags & PASH_LOG_WORD;
+    }
     earlier->judged_for = records;
     earlier->is_superseded = earlier != access && ((precedes && stands_for(access, earlier)) ||
                                                    repeats(access, earlier));
@@ -180,10 +183,12 @@ PASH_INLINE void visit_lines(const struct visit *visit, line_visitor *visitor)
     }
 }
 
-void pash_shadow_access(const struct pash_record *bytes, struct pash_access *access)
+bool pash_shadow_access(const struct pash_record *bytes, struct pash_access *access)
 {
     records++;
+    has_raced_with_word = false;
     visit_lines(&(struct visit){.record = bytes, .access = access}, access_line);
+    return has_raced_with_word;
 }
 
 void pash_shadow_observe(const struct pash_record *bytes, struct pash_actor *observer,

@@ -5,8 +5,9 @@
 #include "diag/races/replay/access.h"
 
 /* These take the bytes of a record. */
-/* Reports the races of an access that is beginning, and remembers it. */
-void pash_shadow_access(const struct pash_record *bytes, struct pash_access *access);
+/* Reports the races of an access that is beginning, and remembers it. Returns whether one was with
+ * the write of a word. */
+bool pash_shadow_access(const struct pash_record *bytes, struct pash_access *access);
 /* Calls `follow` for each write that releases, which has then landed. */
 void pash_shadow_observe(const struct pash_record *bytes, struct pash_actor *observer,
                          void (*follow)(struct pash_actor *observer,

@@ -1,0 +1,106 @@
+#include "tools/oshrun/compat.h"
+
+#include "tools/oshrun/process.h"
+#include "util/settings.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LIBRARY "liboshmem.so.40"
+
+enum { MOST_SEGMENTS = 64, MOST_TAGS = 512 };
+
+struct image {
+    int file;
+    size_t segment_count;
+    Elf64_Phdr segments[MOST_SEGMENTS];
+};
+
+/* Returns how many bytes it read at that address of the program. */
+static size_t read_at(const struct image *image, uint64_t address, void *dest, size_t bytes)
+{
+    for (const Elf64_Phdr *segment = image->segments;
+         segment < image->segments + image->segment_count; segment++)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+            const ssize_t got = pread(image->file, dest, bytes,
+                                      (off_t)(segment->p_offset + address - segment->p_vaddr));
+            return got < 0 ? 0 : (size_t)got;
+        }
+    return 0;
+}
+
+/* Returns how many there are; none for a script or a static program. */
+static size_t read_tags(struct image *image, Elf64_Dyn tags[MOST_TAGS])
+{
+    Elf64_Ehdr header;
+    size_t count = 0;
+
+    if (pread(image->file, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_phnum > MOST_SEGMENTS)
+        return 0;
+    const ssize_t got = pread(image->file, image->segments, header.e_phnum * sizeof(Elf64_Phdr),
+                              (off_t)header.e_phoff);
+    image->segment_count = got < 0 ? 0 : (size_t)got / sizeof(Elf64_Phdr);
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].p_type == PT_DYNAMIC)
+            count = read_at(image, image->segments[i].p_vaddr, tags, MOST_TAGS * sizeof *tags) /
+                    sizeof *tags;
+    for (size_t i = 0; i < count; i++)
+        if (tags[i].d_tag == DT_NULL)
+            return i;
+    return count;
+}
+
+static const Elf64_Dyn *find_tag(const Elf64_Dyn *tags, size_t count, Elf64_Sxword tag)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tags[i].d_tag == tag)
+            return &tags[i];
+    return NULL;
+}
+
+static enum pash_compat examine(int file, bool is_forced)
+{
+    struct image image = {.file = file};
+    Elf64_Dyn tags[MOST_TAGS];
+    const size_t count = file < 0 ? 0 : read_tags(&image, tags);
+    const Elf64_Dyn *strings = find_tag(tags, count, DT_STRTAB);
+    bool needs = is_forced;
+
+    for (size_t i = 0; strings && i < count && !needs; i++) {
+        char name[sizeof LIBRARY];
+        needs = tags[i].d_tag == DT_NEEDED &&
+                read_at(&image, strings->d_un.d_ptr + tags[i].d_un.d_val, name, sizeof name) ==
+                    sizeof name &&
+                memcmp(name, LIBRARY, sizeof name) == 0;
+    }
+    if (!needs)
+        return PASH_COMPAT_NEEDLESS;
+    return find_tag(tags, count, DT_RPATH) && !find_tag(tags, count, DT_RUNPATH)
+               ? PASH_COMPAT_BY_PRELOAD
+               : PASH_COMPAT_BY_PATH;
+}
+
+enum pash_compat pash_compat_of(const struct pash_program *program, const char *setting)
+{
+    const char *name = program->command.items[0];
+
+    if (setting && pash_setting_means_off(setting))
+        return PASH_COMPAT_NEEDLESS;
+    const bool is_relative = program->directory && name[0] != '/' && strchr(name, '/');
+    char *const there =
+        pash_format("%s%s%s", is_relative ? program->directory : "", is_relative ? "/" : "", name);
+    char *const path = pash_find_program(there);
+    const int file = open(path ? path : there, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const enum pash_compat compat = examine(file, setting && pash_setting_means_on(setting));
+
+    if (file >= 0)
+        (void)close(file);
+    free(path);
+    free(there);
+    return compat;
+}
