@@ -88,6 +88,9 @@ int main(void)
     shmem_info_get_version(&major, &minor);
     CHECK(major == SHMEM_MAJOR_VERSION && minor == SHMEM_MINOR_VERSION);
     shmem_info_get_name(name);
+#ifdef COMPARES_NAME
+    CHECK(strcmp(name, SHMEM_VENDOR_STRING) == 0);
+#endif
     puts(name);
     shmem_finalize();
     return 0;

@@ -31,6 +31,12 @@ runs() {
 unchanged() { build "$1" && runs "${@:2}"; }
 with_rpath() { build 5 -Wl,--disable-new-dtags,-z,now && runs 2+1; }
 
+agrees_with_its_header() {
+    build "$1" -DCOMPARES_NAME
+    passes -n 2 "$WORK/peer"
+    expect_count 2 open-mpi.org "$STDOUT"
+}
+
 through_a_wrapper() {
     build 4
     passes -n 2 "LD_LIBRARY_PATH=$folder" sh -c "$WORK/peer"
@@ -87,6 +93,7 @@ fortran() {
 for version in 4 5; do
     check "built with Open MPI $version, on one host" unchanged $version 3
     check "built with Open MPI $version, across hosts" unchanged $version 2+2
+    check "the vendor's name is that of Open MPI $version's header" agrees_with_its_header $version
     check "every name of Open MPI $version" covers_every_name $version
 done
 check "under --check" unchanged 4 3 --check
