@@ -85,6 +85,10 @@ struct pash_address pash_checked_psync(long *psync, const struct pash_pe_set *me
         pash_check_aligned("pSync", psync, sizeof *psync);
     (void)find("pSync", &buffer, PASH_PSYNC_BYTES, true, members, false);
     PASH_ANNOUNCE(psync, members, &buffer.address);
+    /* Such a pSync has at most 3 longs, so using it would overwrite its neighbours. */
+    if (buffer.address.segment < PASH_SEGMENT_CONTROL && psync[0] == -1)
+        pash_fatal(
+            "pSync holds -1, which is SHMEM_SYNC_VALUE in Open MPI's header; recompile with ours");
     return buffer.address;
 }
 

@@ -65,8 +65,10 @@ static bool is_empty(const struct pash_watch *watch)
 static void check(const char *what, const struct pash_watch *watch)
 {
     if (watch->cmp < SHMEM_CMP_EQ || watch->cmp > SHMEM_CMP_LE)
-        pash_fatal("the comparison cmp is %d; use SHMEM_CMP_EQ, _NE, _GT, _GE, _LT or _LE",
-                   watch->cmp);
+        pash_fatal(
+            "the comparison cmp is %d; use SHMEM_CMP_EQ, _NE, _GT, _GE, _LT or _LE%s", watch->cmp,
+            watch->cmp ? ""
+                       : ". If this was compiled with Open MPI's header, recompile it with ours");
     if (watch->count == 0)
         return;
     const size_t bytes = pash_checked_bytes(watch->count, watch->size);
