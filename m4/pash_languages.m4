@@ -25,7 +25,8 @@ AC_DEFUN([PASH_LANGUAGES], [
   AS_IF([test "$FC" = no],
     [AC_MSG_NOTICE([no Fortran compiler, so no Fortran binding: install the package gfortran])],
     [dnl shpalloc takes a Cray pointer, and one routine takes buffers of many types.
-     for pash_flag in -fcray-pointer -fallow-argument-mismatch; do
+     dnl Programs as old as the binding, the NAS benchmarks among them, write X'FF' for Z'FF'.
+     for pash_flag in -fcray-pointer -fallow-argument-mismatch -fallow-invalid-boz; do
        AC_MSG_CHECKING([whether $FC takes $pash_flag])
        PASH_TRY_FORTRAN([$pash_flag],
          [AC_MSG_RESULT([yes]); WRAPPED_FCFLAGS="$WRAPPED_FCFLAGS${WRAPPED_FCFLAGS:+ }$pash_flag"],
@@ -33,6 +34,15 @@ AC_DEFUN([PASH_LANGUAGES], [
      done])
   AC_SUBST([WRAPPED_FCFLAGS])
   AM_CONDITIONAL([HAVE_FORTRAN], [test "$FC" != no])
+
+  AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=WHICH],
+    [the MPI that the wrappers offer: auto, none, openmpi, mpich or a prefix])])
+  dnl The MPI on the PATH is not for a cross compiler's target.
+  AS_CASE([$with_mpi:$cross_compiling],
+    [no:* | :yes], [DEFAULT_MPI=none],
+    [yes:* | :*], [DEFAULT_MPI=auto],
+    [DEFAULT_MPI=$with_mpi])
+  AC_SUBST([DEFAULT_MPI])
 
   dnl What libpashmina.a needs. libfabric is loaded on demand.
   PRIVATE_LIBS=`echo $PMIX_LIBS $HWLOC_LIBS $LIBS -lm`

@@ -5,6 +5,11 @@ EXTRA_DIST += packaging/relative-path.awk packaging/build-deb packaging/abi pack
 	packaging/pashmina.pc.in packaging/PashminaConfig.cmake.in \
 	packaging/PashminaConfigVersion.cmake.in packaging/modulefile.in packaging/completion.bash
 
+# Open MPI's SHMEM headers start each prototype with this macro, and keep a value that it has.
+# Where they would be read instead of ours, compiling fails, and the error shows these words:
+# g++ quotes the first half, and gcc the second.
+HEADER_GUARD = -DOSHMEM_DECLSPEC=not_Pashminas_header::0_not_Pashminas_header
+
 include src/tools/wrappers/local.mk
 
 pkgconfigdir = $(libdir)/pkgconfig
@@ -20,7 +25,7 @@ CLEANFILES += $(GENERATED_PACKAGING)
 
 WRITE_PACKAGING = $(MKDIR_P) packaging && $(SED) \
 	-e 's|@VERSION[@]|$(VERSION)|g' -e 's|@PRIVATE_LIBS[@]|$(PRIVATE_LIBS)|g' \
-	-e 's|@WRAPPED_FCFLAGS[@]|$(WRAPPED_FCFLAGS)|g' \
+	-e 's|@WRAPPED_FCFLAGS[@]|$(WRAPPED_FCFLAGS)|g' -e 's|@HEADER_GUARD[@]|$(HEADER_GUARD)|g' \
 	-e "s|@PKGCONFIG_TO_PREFIX[@]|$$($(RELATIVE_PATH) '$(pkgconfigdir)' '$(prefix)')|g" \
 	-e "s|@PKGCONFIG_TO_INCLUDE[@]|$$($(RELATIVE_PATH) '$(pkgconfigdir)' '$(includedir)')|g" \
 	-e "s|@MODULE_TO_PREFIX[@]|$$($(RELATIVE_PATH) '$(modulefiledir)' '$(prefix)')|g" \
@@ -39,16 +44,36 @@ packaging/PashminaConfigVersion.cmake: packaging/PashminaConfigVersion.cmake.in 
 packaging/modulefile: packaging/modulefile.in Makefile
 	$(AM_V_GEN)$(WRITE_PACKAGING)
 
-# The names under which old Makefiles link other OpenSHMEM libraries.
-LIBRARY_ALIASES = sma oshmem openshmem
+# The names under which builds ask for other OpenSHMEM libraries. Where the prefix is shared with
+# one of those, its files are neither replaced nor removed.
+LIBRARY_ALIASES = sma shmem oshmem openshmem
+# NAME:VERSION. A build that asks for a least version means the peer's numbering, not ours.
+PKGCONFIG_ALIASES = oshmem:5.0.0 oshmem-c:5.0.0 oshmem-cxx:5.0.0 oshmem-fort:5.0.0 \
+	sandia-openshmem:1.6.0 osss-ucx:1.6.0
+# These test the shell's $file.
+IS_OUR_LIBRARY = case $$(readlink "$$file") in libpashmina.*) true ;; *) false ;; esac
+IS_OUR_MODULE = grep -qs '^Name: Pashmina$$' "$$file"
+KEEP_PEERS_FILE = { echo "note: $$PWD/$$file is another library's, and is kept" >&2; continue; }
 
 INSTALL_EXEC_HOOKS += install-library-aliases
 install-library-aliases:
 	cd '$(DESTDIR)$(libdir)' && for suffix in so a; do \
 	    test -f libpashmina.$$suffix || continue; \
 	    for alias in $(LIBRARY_ALIASES); do \
-	        rm -f lib$$alias.$$suffix && $(LN_S) libpashmina.$$suffix lib$$alias.$$suffix || exit 1; \
+	        file=lib$$alias.$$suffix; \
+	        test ! -e $$file || $(IS_OUR_LIBRARY) || $(KEEP_PEERS_FILE); \
+	        rm -f $$file && $(LN_S) libpashmina.$$suffix $$file || exit 1; \
 	    done; \
+	done
+
+INSTALL_DATA_HOOKS += install-pkgconfig-aliases
+install-pkgconfig-aliases:
+	cd '$(DESTDIR)$(pkgconfigdir)' && umask 022 && for alias in $(PKGCONFIG_ALIASES); do \
+	    file=$${alias%:*}.pc; \
+	    test ! -e $$file || $(IS_OUR_MODULE) || $(KEEP_PEERS_FILE); \
+	    case $$file in *-fort.pc) flags=' $(WRAPPED_FCFLAGS)' ;; *) flags= ;; esac; \
+	    rm -f $$file && $(SED) -e "s/^Version: .*/Version: $${alias#*:}/" \
+	        -e "s/^Cflags: .*/&$$flags/" pashmina.pc >$$file || exit 1; \
 	done
 
 # bash-completion loads the file that is named after the command.
@@ -65,8 +90,13 @@ install-shell-support: packaging/modulefile
 
 UNINSTALL_HOOKS += uninstall-packaging
 uninstall-packaging:
-	for alias in $(LIBRARY_ALIASES); do \
-	    rm -f '$(DESTDIR)$(libdir)'/lib$$alias.so '$(DESTDIR)$(libdir)'/lib$$alias.a; \
+	for alias in $(LIBRARY_ALIASES); do for suffix in so a; do \
+	    file='$(DESTDIR)$(libdir)'/lib$$alias.$$suffix; \
+	    if $(IS_OUR_LIBRARY); then rm -f "$$file" || exit 1; fi; \
+	done; done
+	for alias in $(PKGCONFIG_ALIASES); do \
+	    file='$(DESTDIR)$(pkgconfigdir)'/$${alias%:*}.pc; \
+	    if $(IS_OUR_MODULE); then rm -f "$$file" || exit 1; fi; \
 	done
 	for tool in oshrun $(COMPLETED_TOOLS); do rm -f '$(DESTDIR)$(completiondir)'/$$tool; done
 	rm -f '$(DESTDIR)$(modulefiledir)/$(VERSION)'

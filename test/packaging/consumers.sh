@@ -154,7 +154,7 @@ check "pkg-config links statically" pkg_config_links_statically
 check "CMake finds Pashmina::shmem" cmake_finds_the_package "$PREFIX"
 check "CMake takes CC=oshcc" cmake_takes_oshcc
 check "Autoconf takes CC=oshcc" autoconf_takes_oshcc
-for name in sma oshmem openshmem; do
+for name in sma shmem oshmem openshmem; do
     check "-l$name links to Pashmina" alias_links $name
 done
 check "a moved install: the tools" moved 'new, with spaces' wrappers_follow

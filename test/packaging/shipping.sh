@@ -68,6 +68,10 @@ installs_from_the_tarball() {
         printf '#!/bin/sh\necho "%s was called" >&2\nexit 1\n' "$tool" >"broken/$tool"
         chmod +x "broken/$tool"
     done
+    # Another library's files in the same prefix must outlive the install and the uninstall.
+    local peers=(prefix/lib/{liboshmem.so,pkgconfig/oshmem.pc})
+    mkdir -p prefix/lib/pkgconfig
+    echo theirs | tee "${peers[@]}"
     touch unpacked
     (
         cd build || exit
@@ -79,6 +83,8 @@ installs_from_the_tarball() {
     [[ ! -e prefix/bin/oshfort ]] || fail "FC=no installs oshfort"
     example_runs "$WORK/prefix"
     make -s -C build uninstall distclean >/dev/null
+    [[ $(cat "${peers[@]}") == $'theirs\ntheirs' ]] || fail "another library's files were changed"
+    rm "${peers[@]}"
     [[ -z $(find prefix build ! -type d | tee /dev/stderr) ]] || fail "those were left"
     [[ -z $(find source -newer unpacked | tee /dev/stderr) ]] || fail "the sources were changed"
 }
@@ -142,6 +148,8 @@ deb_unpacks() {
     build_deb
     dpkg-deb --extract "$package" root
     example_runs "$WORK/root/opt/pashmina"
+    full || diff <(cd "$PREFIX" && find . ! -type d ! -name '*.la' | sort) \
+        <(cd root/opt/pashmina && find . ! -type d | sort)
     (cd root && find . ! -type d) >files
     ! grep -v pashmina files || fail "those names may be another package's"
     dpkg-deb --field "$package" Depends | grep 'libhwloc.*libpmix.*libfabric1'

@@ -17,7 +17,7 @@ ring_runs() {
     run "$prefix/bin/oshrun" -n 3 "$1"
     expect_status 0
     expect_stdout '^a ring of 3$'
-    library=$(ldd "$1" | sed -En 's/.*libpashmina.* => (.*) \(.*/\1/p')
+    library=$(ldd "$1" | sed -En 's/.*libpashmina\.so.* => (.*) \(.*/\1/p')
     [[ -z $library || $library -ef $prefix/lib/libpashmina.so ]] || fail "it loads $library"
 }
 
@@ -36,5 +36,7 @@ example_runs() {
 . "$SUITE/wrappers.sh"
 # shellcheck source=test/packaging/consumers.sh
 . "$SUITE/consumers.sh"
+# shellcheck source=test/packaging/peers.sh
+. "$SUITE/peers.sh"
 # shellcheck source=test/packaging/shipping.sh
 . "$SUITE/shipping.sh"

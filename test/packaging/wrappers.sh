@@ -116,6 +116,13 @@ links_the_maths_library() {
     ./root
 }
 
+takes_old_fortran() {
+    [[ -x $PREFIX/bin/oshfort ]] || skip "the install has no oshfort"
+    printf "      data i/X'FF'/\n      if (i .ne. 255) stop 1\n      end\n" >old.f
+    "$PREFIX/bin/oshfort" old.f -o old
+    ./old
+}
+
 links_statically() {
     need_archive
     "$OSHCC" "$1" "$ring" -lsma -o ring
@@ -130,6 +137,7 @@ done
 check "oshcc adds link flags only when linking" links_only_when_linking
 check "oshcc over clang -Werror" clang_has_no_unused_flags
 check "oshcc links the maths library" links_the_maths_library
+check "oshfort takes old hexadecimal constants" takes_old_fortran
 check "oshcc keeps arguments whole" keeps_arguments_whole
 check "oshcc shows its flags" shows_its_flags
 check "the wrappers answer --help and --version" answers_help_and_version

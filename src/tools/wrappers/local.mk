@@ -7,27 +7,29 @@ bin_SCRIPTS += bin/oshfort
 endif
 CLEANFILES += $(bin_SCRIPTS)
 
-# The recipe sets language, variable, override, compiler and flags first.
+# The recipe sets language, variable, override, compiler, mpi and flags first.
 WRITE_WRAPPER = $(MKDIR_P) bin && $(SED) \
 	-e "s|@LANGUAGE[@]|$$language|g" -e "s|@VARIABLE[@]|$$variable|g" \
 	-e "s|@OVERRIDE[@]|$$override|g" -e "s|@COMPILER[@]|$$compiler|g" \
 	-e "s|@LANGUAGE_FLAGS[@]|$$flags|g" -e 's|@PRIVATE_LIBS[@]|$(PRIVATE_LIBS)|g' \
 	-e 's|@ALL_STATIC_LIBS[@]|$(ALL_STATIC_LIBS)|g' -e 's|@VERSION[@]|$(VERSION)|g' \
+	-e 's|@HEADER_GUARD[@]|$(HEADER_GUARD)|g' -e 's|@DEFAULT_MPI[@]|$(DEFAULT_MPI)|g' \
+	-e "s|@MPI_WRAPPERS[@]|$$mpi|g" \
 	-e "s|@BIN_TO_INCLUDE[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(includedir)')|g" \
 	-e "s|@BIN_TO_LIB[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(libdir)')|g" \
 	$(srcdir)/$(WRAPPER_TEMPLATE) >$@.tmp && chmod +x $@.tmp && mv $@.tmp $@
 
 bin/oshcc: $(WRAPPER_TEMPLATE) Makefile
 	$(AM_V_GEN)language=C variable=CC override=OSHCC_CC compiler='$(WRAPPED_CC)' flags=; \
-	$(WRITE_WRAPPER)
+	mpi=mpicc; $(WRITE_WRAPPER)
 
 bin/oshc++: $(WRAPPER_TEMPLATE) Makefile
 	$(AM_V_GEN)language=C++ variable=CXX override=OSHCXX_CXX compiler='$(CXX)' flags=; \
-	$(WRITE_WRAPPER)
+	mpi='mpicxx mpic++'; $(WRITE_WRAPPER)
 
 bin/oshfort: $(WRAPPER_TEMPLATE) Makefile
 	$(AM_V_GEN)language=Fortran variable=FC override=OSHFORT_FC compiler='$(FC)' \
-	flags='$(WRAPPED_FCFLAGS)'; $(WRITE_WRAPPER)
+	flags='$(WRAPPED_FCFLAGS)' mpi='mpifort mpif90'; $(WRITE_WRAPPER)
 
 CXX_WRAPPER_ALIASES = oshcxx oshCC
 
