@@ -1,6 +1,7 @@
 #include "pmi/launcher.h"
 
 #include "pmi/lineage.h"
+#include "pmi/pmi1_wire.h"
 #include "pmi/supervision.h"
 #include "util/error.h"
 #include "util/hash.h"
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* "PLACE PID": a PE leaves this to its children, who may outlive the line that leads to it. */
@@ -97,6 +99,16 @@ static pid_t pmi1_server(void)
     return is_open && peer.uid != (uid_t)-1 && peer.pid != getpid() ? peer.pid : -1;
 }
 
+/* MPI_Finalize closes PMI_FD, so where oshrun offers both, PMIx is the one that lasts. */
+static bool is_pmi1_for_mpi(void)
+{
+    const char *const inode = getenv(PASH_PMI1_FOR_MPI_VARIABLE);
+    struct stat socket;
+
+    return inode && getenv("PMIX_NAMESPACE") && fstat((int)number_in("PMI_FD", -1), &socket) == 0 &&
+           socket.st_ino == strtoull(inode, NULL, 10);
+}
+
 /* Whether PMIx's variables are those that srun's caller had. */
 static bool is_pmix_from_outside_step(void)
 {
@@ -161,7 +173,7 @@ struct pash_launcher_choice pash_pmi_choose_client(void)
     int least = INT_MAX;
 
     for (size_t kind = 0; kind < PASH_COUNT(launchers); kind++) {
-        if (!getenv(launchers[kind].variables[0]))
+        if (!getenv(launchers[kind].variables[0]) || (kind == PMI1 && is_pmi1_for_mpi()))
             continue;
         const struct pash_lineage line =
             pash_lineage_of(launchers[kind].variables, kind == PMI1 ? server : 0);

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The inode of a PMI_FD that oshrun offers beside PMIx. The library leaves that socket to MPI. */
+#define PASH_PMI1_FOR_MPI_VARIABLE "PASHMINA_PMI1_FOR_MPI"
+
 /* Copies a field of a reply such as "cmd=get_result rc=0 value=00ff". False if it is absent or
  * does not fit. */
 bool pash_pmi1_field(const char *reply, const char *name, char *value, size_t capacity);

@@ -1,6 +1,7 @@
 # oshrun without its main, for the unit tests to link too.
 noinst_LTLIBRARIES += liboshrun.la
 liboshrun_la_SOURCES = pmi/temporary.c pmi/temporary.h pmi/server.c pmi/server.h \
+	pmi/pmi1_server.c pmi/pmi1_server.h pmi/pmi1_wire.c pmi/pmi1_wire.h \
 	src/tools/topology.c src/tools/topology.h \
 	src/tools/oshrun/deadline.h src/tools/oshrun/problem.h \
 	src/tools/oshrun/aliases.c src/tools/oshrun/aliases.h \
@@ -16,6 +17,14 @@ liboshrun_la_SOURCES = pmi/temporary.c pmi/temporary.h pmi/server.c pmi/server.h
 	src/tools/oshrun/cleanup.c src/tools/oshrun/cleanup.h \
 	src/tools/oshrun/pe_sockets.c src/tools/oshrun/pe_sockets.h \
 	src/tools/oshrun/options.c src/tools/oshrun/options.h \
+	src/tools/oshrun/cpu_list.c src/tools/oshrun/cpu_list.h \
+	src/tools/oshrun/flags.c src/tools/oshrun/flags.h \
+	src/tools/oshrun/mapping.c src/tools/oshrun/mapping.h \
+	src/tools/oshrun/rank_file.c src/tools/oshrun/rank_file.h \
+	src/tools/oshrun/redirection.c src/tools/oshrun/redirection.h \
+	src/tools/oshrun/shared_input.c src/tools/oshrun/shared_input.h \
+	src/tools/oshrun/word_file.c src/tools/oshrun/word_file.h \
+	src/tools/oshrun/own_place.c src/tools/oshrun/own_place.h \
 	src/tools/oshrun/output.c src/tools/oshrun/output.h \
 	src/tools/oshrun/placement.c src/tools/oshrun/placement.h \
 	src/tools/oshrun/process.c src/tools/oshrun/process.h \

@@ -3,6 +3,8 @@
 # shellcheck source=test/harness.sh
 . "$(dirname "$0")/../harness.sh"
 use_hosts 2
+# shellcheck source=test/launchers/flags.sh
+. "$SUITE/flags.sh"
 # shellcheck source=test/launchers/jobs.sh
 . "$SUITE/jobs.sh"
 # shellcheck source=test/launchers/layouts.sh
@@ -106,6 +108,10 @@ check_tools
 check_supervised "oshrun" oshrun_alone thoroughly
 check_in_shell "oshrun" oshrun_alone thoroughly
 check "oshrun: a lone PE piped into head" oshrun_lone_pe closed_pipe_ends_job_quietly
+check_flags "oshrun" oshrun_alone thoroughly
+check "oshrun: flags: an app file" app_file_runs_programs
+check "oshrun: flags: sockets and lists of CPUs" sockets_are_honoured
+check "oshrun serves PMI-1" pmi1_is_served
 if sanitized && ! full; then
     check "oshrun through mpirun: a killed PE" oshrun_mpirun killed_pe_is_named
     check "oshrun through Hydra: shmem_global_exit(7)" oshrun_hydra global_exit_ends_job 7
@@ -120,6 +126,9 @@ for launcher in mpirun prterun hydra; do
     check "oshrun through $launcher: users and aliases" "oshrun_$launcher" users_and_aliases_work
     check "oshrun through $launcher: inside other jobs" "oshrun_$launcher" enclosing_job_is_ignored
 done
+check_flags "oshrun through mpirun" oshrun_mpirun thoroughly
+check_flags "oshrun through prterun" oshrun_prterun
+check_flags "oshrun through Hydra" oshrun_hydra
 check_in_shell "oshrun through mpirun" oshrun_mpirun thoroughly
 check_in_shell "oshrun through prterun" oshrun_prterun
 check_in_shell "oshrun through Hydra" oshrun_hydra
@@ -138,7 +147,11 @@ check "MPI, then OpenSHMEM, under mpirun" mpirun_alone mpi_shares_the_job mpi mp
 check "Open MPI under Hydra is refused" oshrun_hydra lone_mpi_is_refused
 check "OpenSHMEM, then MPI, under mpirun" mpirun_alone mpi_shares_the_job shmem shmem
 check "MPI_Abort ends the job under oshrun" oshrun_alone mpi_abort_ends_job
+check "MPICH, then OpenSHMEM, under oshrun" oshrun_alone mpich_shares_the_job mpi mpi
+check "OpenSHMEM, then MPICH, under oshrun" oshrun_alone mpich_shares_the_job shmem shmem
+check "MPICH's MPI_Abort ends the job under oshrun" oshrun_alone mpich_abort_ends_job
 if full; then
+    check "OpenSHMEM, then MPICH, through Hydra" oshrun_hydra mpich_shares_the_job shmem shmem
     check "MPI under oshrun through mpirun" oshrun_mpirun mpi_shares_the_job mpi shmem
     check "MPI under oshrun through prterun" oshrun_prterun mpi_shares_the_job shmem mpi
 fi
@@ -150,6 +163,7 @@ if have_slurm && start_slurm; then
     [[ -z $id ]] || allocation="SLURM_JOB_ID=$id SLURM_JOB_NUM_NODES=2 SLURM_JOB_CPUS_PER_NODE=4(x2)"
 fi
 check_supervised "oshrun through srun" oshrun_srun
+check_flags "oshrun through srun" oshrun_srun
 check "oshrun through srun: layouts" oshrun_srun layouts_hold 1
 check "oshrun through srun: layouts with no host named" oshrun_srun allocation_is_filled_in_order
 check_in_shell "oshrun through srun" oshrun_srun

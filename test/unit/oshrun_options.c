@@ -1,9 +1,12 @@
 #include "tools/oshrun/binding.h"
+#include "tools/oshrun/mapping.h"
 #include "tools/oshrun/placement.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* oshrun never frees what it parses, so every result is kept in reach of the leak checker. */
 static struct parsed {
@@ -42,7 +45,8 @@ static const char *layout(const char *line)
     struct pash_options *const options = parse(line);
     struct pash_placement *const placement = &latest->placement;
 
-    if (!options || !pash_place(placement, options, (struct pash_default_hosts){2, 5}, &problem))
+    if (!options || !pash_mapping_settle(options, &problem) ||
+        !pash_place(placement, options, (struct pash_default_hosts){2, 5}, &problem))
         return problem.text;
     memset(letters, 0, sizeof letters);
     memset(letters, '.', (size_t)placement->size);
@@ -77,6 +81,79 @@ Test(options, layouts)
     cr_expect_str_eq(layout("-H b -n 2 p : -H a,b q"), "bbab");
     cr_expect_str_eq(layout("p"), ".....");
     cr_expect_str_eq(layout("-N 3 p"), "......");
+}
+
+Test(options, flags_that_change_the_layout)
+{
+    cr_assert_eq(setenv("HWLOC_SYNTHETIC", "pack:2 core:2 pu:1", 1), 0);
+    cr_expect_str_eq(layout("-H a:2,b:2 --rank-by node p"), "abab");
+    cr_expect_str_eq(layout("-n 4 -H a:4,b:4 --map-by node --rank-by slot p"), "aabb");
+    cr_expect_str_eq(layout("-n 6 -H a:4,b:4 --map-by socket:span p"), "aabbaa");
+    cr_expect_str_eq(layout("-H a,b --npersocket 1 p"), "aabb");
+    cr_expect_str_eq(layout("-H a,b --ppr 2:node p"), "aabb");
+    cr_expect_str_eq(layout("-H a,b,a --map-by seq p"), "aba");
+    cr_expect_str_eq(layout("-H localhost:2,b:2 --nolocal p"), "bb");
+    cr_expect_str_eq(layout("-H a:2,b:2 --mca rmaps_base_mapping_policy node p"), "abab");
+    cr_expect_str_eq(layout("-H a:2,b:2 --mca rmaps_base_bynode 0 -launcher ssh p"), "aabb");
+}
+
+/* `line` has @ for a file with this text. */
+static const char *layout_with(const char *line, const char *text)
+{
+    const int file = memfd_create("text", 0);
+    const int length = (int)strcspn(line, "@");
+    char whole[256];
+
+    cr_assert_eq(write(file, text, strlen(text)), (ssize_t)strlen(text));
+    (void)snprintf(whole, sizeof whole, "%.*s/proc/self/fd/%d%s", length, line, file,
+                   line + length + 1);
+    const char *const result = layout(whole);
+    cr_assert_eq(close(file), 0);
+    return result;
+}
+
+Test(options, files_as_people_save_them)
+{
+    cr_expect_str_eq(
+        layout_with("-rf @ p",
+                    "\xEF\xBB\xBFrank 1=a slot=0#x\r\n\r\nRank\t0 = \"b\" slot = 1:0, 2"),
+        "ba");
+    expect_words(&latest->options.pe_cpus, "1:0, 2 0");
+    cr_expect_str_eq(layout_with("-H a,b -n 1 -rf @ p", "rank 0=+n1\nrank 1=+n0\n"), "b");
+    cr_expect_str_eq(layout_with("-H a:2,b:2 --app @", "-n 1 p # it's\r-n\xC2\xA0"
+                                                       "2 q\r"),
+                     "aab");
+    cr_expect_str_eq(layout_with("-configfile @", "-host b -n 2 \\ \n p '' a\\ b c#d :\n-H a q"),
+                     "bba");
+    expect_words(&latest->options.programs[0].command, "p  a b c#d");
+    cr_expect_str_eq(
+        layout_with("-H a:2,b:2 --tune @ p", "-x A=1\nrmaps_base_mapping_policy = node\n"), "abab");
+    expect_words(&latest->options.environment, "A=1");
+}
+
+Test(options, mistakes_in_files_name_the_line)
+{
+    static const char *const cases[][3] = {
+        {"-rf @ p", "# none\n", "places no rank"},
+        {"-rf @ p", "\nh1 slots=2\n", ":2: write each line as rank N=HOST"},
+        {"-rf @ p", "rank 0=a slot=2-1", ":1: \"2-1\" is not a list of CPUs"},
+        {"-rf @ p", "rank 0=a\nrank 0=b", "places rank 0 twice"},
+        {"-rf @ p", "rank 1=a\nrank 2=b", "no line for rank 0"},
+        {"-rf @ p", "rank 0=+n0", "+n0 is not among the 0 hosts"},
+        {"-rf @ p", "rank 0=-a", "is not a host name"},
+        {"-N 2 -rf @ p", "rank 0=a", "a rank file places every PE"},
+        {"--app @", "", "names no program"},
+        {"--app @", "-n 1 p\n-n 1 'q\n", ":2: the quote ' is not closed"},
+        {"--app @", "\xE2\x80\x93np 2 p", "typographic dash"},
+        {"--app @", "--app x", ":1: --app may stand only once"},
+        {"--app @ p", "q", "the app file names the programs"},
+        {"--tune @ p", "--tune x", "cannot name another"},
+    };
+
+    for (size_t i = 0; i < PASH_COUNT(cases); i++) {
+        const char *const said = layout_with(cases[i][0], cases[i][1]);
+        cr_expect(strstr(said, cases[i][2]), "%s: %s", cases[i][1], said);
+    }
 }
 
 Test(options, flags_end_at_the_program)
@@ -127,6 +204,13 @@ Test(options, mistakes_name_the_value_and_the_remedy)
         {"--bind-to cores p", "use none, hwthread, core"},
         {"--map-by rack p", "--map-by rack is unknown"},
         {"--map-by ppr:x:node p", "not \"x\""},
+        {"--rank-by rack p", "--rank-by rack is unknown"},
+        {"-n 3 --rank-by node p", "need the allocation's hosts named"},
+        {"-n 3 -H a,b --map-by seq p", "only 2 are listed"},
+        {"--nolocal p", "--nolocal leaves no host"},
+        {"--max-vm-size 2 p", "--max-vm-size is not supported; list the hosts"},
+        {"--stdin one p", "all or none"},
+        {"-outfile-pattern %t p", "%t in"},
         {"--timeout -1 p", "not \"-1\""},
         {"--timeout nan p", "not \"nan\""},
         {"--timeout 5m p", "not \"5m\""},

@@ -1,6 +1,7 @@
 #include "tools/oshrun/command.h"
 
 #include "tools/oshrun/aliases.h"
+#include "tools/oshrun/binding.h"
 #include "tools/oshrun/environment.h"
 #include "util/error.h"
 
@@ -40,14 +41,12 @@ static void add_flag(struct pash_words *words, const char *flag, char *value)
 /* Binding is oshrun's work, except under Slurm or where the launcher has a setting of its own. */
 static bool launcher_binds(const struct pash_handover *job)
 {
+    if (pash_binding_is_detailed(job->options))
+        return false;
     if (job->launcher.kind == PASH_LAUNCHER_SRUN)
         return true;
     if (job->options->bind_to || job->options->cores_per_pe)
         return false;
-    for (size_t i = 0; i < job->options->mca.count && pash_launcher_takes_mca(&job->launcher);
-         i += 3)
-        if (strstr(job->options->mca.items[i + 1], "binding_policy"))
-            return true;
     for (size_t i = 0; i < job->options->launcher_arguments.count; i++)
         if (strstr(job->options->launcher_arguments.items[i], "-bind-to"))
             return true;
@@ -80,6 +79,135 @@ static void add_program(struct pash_words *words, const struct pash_program *pro
     free(here);
 }
 
+/* With its dashes escaped too, so that the launcher cannot take it for its own flag of that name.
+ */
+static void add_hidden(struct pash_words *words, const char *flag, const char *value)
+{
+    char *const word = pash_format("%s%s", flag, value);
+    add_escaped(words, "", word);
+    free(word);
+}
+
+static void add_pe_cpus(struct pash_words *words, const struct pash_words *lists)
+{
+    enum { MOST_IN_A_WORD = 500 }; /* a word may have 128 KiB, and Hydra takes few words */
+
+    for (size_t first = 0; first < lists->count; first += MOST_IN_A_WORD) {
+        const struct pash_words some = {lists->items + first,
+                                        pash_min(lists->count - first, MOST_IN_A_WORD)};
+        char *const joined = pash_words_join(&some, "/");
+        add_hidden(words, "--pe-cpus=", joined);
+        free(joined);
+    }
+}
+
+static void add_binding_details(struct pash_words *words, const struct pash_options *options)
+{
+    if (options->cpu_set)
+        add_hidden(words, "--cpu-set=", options->cpu_set);
+    if (options->counts_hwthreads)
+        add_hidden(words, "--use-hwthread-cpus", "");
+    if (options->domain)
+        pash_words_add(words, "--pe-domain=%s%%3A%d", options->domain, options->domain_run);
+    if (options->has_kernel_cpus)
+        pash_words_add(words, "--pe-kernel-cpus");
+    if (options->user_binding)
+        add_hidden(words, "--bind-to=user:", options->user_binding);
+    else
+        add_pe_cpus(words, &options->pe_cpus);
+}
+
+/* How many ranks from `first` on share its host. */
+static int run_length(const struct pash_placement *placement, int first)
+{
+    int end = first + 1;
+    while (end < placement->size && placement->host_of_rank[end] == placement->host_of_rank[first])
+        end++;
+    return end - first;
+}
+
+/* Hydra takes a host that is listed twice for two, but starts again at the end of its list. Returns
+ * the number of ranks after which the layout repeats. */
+static int period_of(const struct pash_placement *placement)
+{
+    int period = run_length(placement, 0);
+
+    while (period < placement->size &&
+           placement->host_of_rank[period] != placement->host_of_rank[0])
+        period++;
+    for (int rank = period; rank < placement->size; rank++)
+        if (placement->host_of_rank[rank] != placement->host_of_rank[rank - period])
+            return placement->size;
+    return period;
+}
+
+/* prterun tells a process nothing of its place on its host, and Hydra may count a host twice. */
+static void add_layout(struct pash_words *words, const struct pash_placement *placement)
+{
+    enum { MOST_RUNS = 3000 }; /* a word may have 128 KiB */
+    const int *const hosts = placement->host_of_rank;
+    const int period = period_of(placement);
+    struct pash_words runs = {0};
+
+    for (int rank = 0; rank < period;) {
+        const int first = hosts[rank];
+        const int each = run_length(placement, rank);
+        int count = 0;
+        for (; rank < period && hosts[rank] == first + count && run_length(placement, rank) == each;
+             rank += each)
+            count++;
+        pash_words_add(&runs, ",(%d,%d,%d)", first, count, each);
+    }
+    char *const list = pash_words_join(&runs, "");
+    char *const mapping = pash_format("(vector%s)", list);
+    if (runs.count <= MOST_RUNS)
+        add_escaped(words, "--pe-hosts=", mapping);
+    free(mapping);
+    free(list);
+    pash_words_free(&runs);
+}
+
+/* With no host named, as far as it can be known. Outside an allocation there is only this host. */
+static void add_unnamed_layout(struct pash_words *words, const struct pash_handover *job)
+{
+    const int nodes = pash_environment_number((const char *const[]){"SLURM_JOB_NUM_NODES", NULL});
+    const int each = job->options->round_robin ? 1 : job->options->per_host;
+
+    if (nodes > 1 && !each)
+        return;
+    char *const mapping = pash_format("(vector,(0,%d,%d))", nodes > 1 ? nodes : 1, each ? each : 1);
+    add_escaped(words, "--pe-hosts=", mapping);
+    free(mapping);
+}
+
+/* The value of --stdin. Allocated. */
+static char *name_reader(int reader)
+{
+    return reader >= 0 ? pash_format("%d", reader)
+                       : pash_format("%s", reader == PASH_INPUT_ALL ? "all" : "none");
+}
+
+static void add_redirection(struct pash_words *words, const struct pash_redirection *redirection)
+{
+    char *const reader = name_reader(redirection->reader);
+
+    if (redirection->reader)
+        add_hidden(words, "--stdin=", reader);
+    if (redirection->label)
+        add_hidden(words, "--prepend-pattern=", redirection->label);
+    if (redirection->files[0])
+        add_hidden(words, "--outfile-pattern=", redirection->files[0]);
+    if (redirection->files[1])
+        add_hidden(words, "--errfile-pattern=", redirection->files[1]);
+    if (redirection->copies)
+        pash_words_add(words, "--pe-copies");
+    if (redirection->merges)
+        add_hidden(words, "--merge-stderr-to-stdout", "");
+    if (redirection->timestamps)
+        add_hidden(words, "--timestamp-output", "");
+    free(reader);
+}
+
 /* The same command serves every rank: that oshrun picks its program by its rank. */
 static void add_pe_command(struct pash_words *words, const struct pash_handover *job)
 {
@@ -96,8 +224,12 @@ static void add_pe_command(struct pash_words *words, const struct pash_handover 
         pash_words_add(words, "--interactive");
     if (options->report_bindings)
         pash_words_add(words, "--report-bindings");
-    if (options->tag_output)
-        pash_words_add(words, "--label");
+    if (job->placement->host_of_rank)
+        add_layout(words, job->placement);
+    else if (job->launcher.kind == PASH_LAUNCHER_PRTERUN)
+        add_unnamed_layout(words, job);
+    add_binding_details(words, options);
+    add_redirection(words, &options->redirection);
     if (options->timeout > 0)
         pash_words_add(words, "--timeout=%f", options->timeout);
     for (size_t i = 0; i < options->environment.count; i++)
@@ -109,15 +241,6 @@ static void add_pe_command(struct pash_words *words, const struct pash_handover 
             add_escaped(words, "", ":");
         add_program(words, &options->programs[i]);
     }
-}
-
-/* How many ranks from `first` on share its host. */
-static int run_length(const struct pash_placement *placement, int first)
-{
-    int end = first + 1;
-    while (end < placement->size && placement->host_of_rank[end] == placement->host_of_rank[first])
-        end++;
-    return end - first;
 }
 
 static const char *host_of(const struct pash_placement *placement, int rank)
@@ -256,6 +379,12 @@ static void build_open_mpi(struct pash_command *command, const struct pash_hando
     }
     if (geteuid() == 0)
         pash_words_add(words, "--allow-run-as-root");
+    if (options->remote_shell) {
+        pash_words_add(&command->settings, "OMPI_MCA_plm_rsh_agent=%s", options->remote_shell);
+        pash_words_add(&command->settings, "PRTE_MCA_plm_ssh_agent=%s", options->remote_shell);
+    }
+    if (options->redirection.reader)
+        add_flag(words, "--stdin", name_reader(options->redirection.reader));
     allow_users(command, job);
     add_open_mpi_mapping(command, job);
     if (!launcher_binds(job))
@@ -263,21 +392,6 @@ static void build_open_mpi(struct pash_command *command, const struct pash_hando
     add_all(words, &options->mca);
     add_all(words, &options->launcher_arguments);
     add_open_mpi_parts(words, job);
-}
-
-/* Hydra takes a host that is listed twice for two, but starts again at the end of its list. Returns
- * the number of ranks after which the layout repeats. */
-static int period_of(const struct pash_placement *placement)
-{
-    int period = run_length(placement, 0);
-
-    while (period < placement->size &&
-           placement->host_of_rank[period] != placement->host_of_rank[0])
-        period++;
-    for (int rank = period; rank < placement->size; rank++)
-        if (placement->host_of_rank[rank] != placement->host_of_rank[rank - period])
-            return placement->size;
-    return period;
 }
 
 static void build_hydra(struct pash_command *command, const struct pash_handover *job)
@@ -293,6 +407,8 @@ static void build_hydra(struct pash_command *command, const struct pash_handover
     command->block = job->options->round_robin ? 0 : job->options->per_host;
     if (!launcher_binds(job) && getenv("HYDRA_BINDING"))
         add_flag(words, "-bind-to", pash_format("none"));
+    if (job->options->remote_shell)
+        add_flag(words, "-launcher-exec", pash_format("%s", job->options->remote_shell));
     add_all(words, &job->options->launcher_arguments);
     add_flag(words, "-n", pash_format("%d", placement->size));
     add_pe_command(words, job);
@@ -377,7 +493,9 @@ static void build_srun(struct pash_command *command, const struct pash_handover 
         pash_words_add(words, "--mpi=%s", pash_srun_has_pmix(job->launcher.path) ? "pmix" : "pmi2");
     pash_words_add(words, "--kill-on-bad-exit=1");
     pash_words_add(words, "--export=ALL");
-    pash_words_add(words, "--input=0");
+    char *const reader = name_reader(options->redirection.reader);
+    pash_words_add(words, "--input=%s", reader);
+    free(reader);
     /* Inside `srun --pty bash`, the shell's own step holds the CPUs. */
     if (getenv("SLURM_STEP_ID"))
         pash_words_add(words, "--overlap");
@@ -396,7 +514,9 @@ static void build_srun(struct pash_command *command, const struct pash_handover 
     if (options->cores_per_pe || (batch_cpus > 0 && !getenv("SRUN_CPUS_PER_TASK")))
         pash_words_add(words, "--cpus-per-task=%d",
                        options->cores_per_pe ? options->cores_per_pe : batch_cpus);
-    if (options->bind_to)
+    if (!launcher_binds(job))
+        pash_words_add(words, "--cpu-bind=none");
+    else if (options->bind_to)
         pash_words_add(words, "--cpu-bind=%s", slurm_binding(options->bind_to));
     if (exceeds_allocation(job, batch_cpus))
         pash_words_add(words, "--overcommit");

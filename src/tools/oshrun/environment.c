@@ -123,7 +123,7 @@ static void add_open_mpi_settings(struct pash_words *environment,
     for (size_t i = 0; i < options->mca.count; i += 3) {
         char *const *const flag = &options->mca.items[i];
         char *const assignment = pash_format(
-            "%s_MCA_%s=%s", strcmp(flag[0], "--pmixmca") == 0 ? "PMIX" : "OMPI", flag[1], flag[2]);
+            "%s_MCA_%s=%s", strstr(flag[0], "pmixmca") ? "PMIX" : "OMPI", flag[1], flag[2]);
         pash_environment_put(environment, assignment);
         free(assignment);
     }
@@ -178,12 +178,31 @@ struct pash_words pash_environment_of(const struct pash_options *options,
     return environment;
 }
 
+void pash_environment_put_place(struct pash_words *environment, int rank, int size, int local_rank,
+                                int local_count)
+{
+    const struct {
+        const char *name;
+        int value;
+    } variables[] = {{"OMPI_COMM_WORLD_RANK", rank},
+                     {"OMPI_COMM_WORLD_SIZE", size},
+                     {"OMPI_COMM_WORLD_LOCAL_RANK", local_rank},
+                     {"OMPI_COMM_WORLD_LOCAL_SIZE", local_count},
+                     {"OMPI_COMM_WORLD_NODE_RANK", local_rank},
+                     {"OMPI_UNIVERSE_SIZE", size}};
+
+    /* Those from Open MPI's own launcher, or from -x, stand. */
+    for (size_t i = 0; i < PASH_COUNT(variables); i++)
+        if (!find(environment->items, variables[i].name))
+            pash_words_add(environment, "%s=%d", variables[i].name, variables[i].value);
+}
+
 int pash_environment_number(const char *const *names)
 {
     for (; *names; names++) {
         const char *const text = getenv(*names);
         int number = 0;
-        if (text && (strcmp(text, "0") == 0 || pash_parse_count(text, PASH_MOST_PES, &number)))
+        if (text && pash_parse_index(text, PASH_MOST_PES, &number))
             return number;
     }
     return -1;

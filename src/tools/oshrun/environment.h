@@ -18,6 +18,10 @@ void pash_environment_put(struct pash_words *environment, const char *assignment
 struct pash_words pash_environment_of(const struct pash_options *options,
                                       const struct pash_program *program);
 
+/* Open MPI's variables for a PE's place, by which wrappers choose a GPU or a log file. */
+void pash_environment_put_place(struct pash_words *environment, int rank, int size, int local_rank,
+                                int local_count);
+
 /* Drops from oshrun's own variables what an enclosing launcher said about its job, which would
  * mislead our launcher and our PEs. */
 void pash_environment_leave_job(void);

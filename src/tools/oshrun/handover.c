@@ -316,13 +316,14 @@ static int watch(const struct pash_handover *job, const struct pash_command *com
                               {.fd = pash_events_open(), .events = POLLIN}};
     pash_output_start(job->options->timeout);
     /* Launchers hide a failed write, or crash on it, so their output passes through us. */
-    const struct pash_stream_style plain = {.tag = -1, .prompts = true};
-    const struct pash_stream_style style = {.tag = -1, .mark = job->mark};
+    const struct pash_stream_style plain = {.prompts = true};
+    const struct pash_stream_style style = {.mark = job->mark};
+    const int reader = job->options->redirection.reader;
     self.process = pash_process_start(
         &(struct pash_process_plan){.command = command->words.items,
                                     .environment = environ,
-                                    .takes_input = true,
-                                    .input = pash_input_offer(),
+                                    .takes_input = reader != PASH_INPUT_NONE,
+                                    .input = reader >= 0 ? pash_input_offer() : -1,
                                     .output = pash_output_add(STDOUT_FILENO, plain),
                                     .errors = pash_output_add(STDERR_FILENO, style),
                                     .is_launcher = true});

@@ -63,6 +63,7 @@ void pash_hosts_free(struct pash_hosts *hosts)
         free(hosts->items[i].canonical);
     }
     free(hosts->items);
+    free(hosts->sequence);
     *hosts = (struct pash_hosts){0};
 }
 
@@ -111,8 +112,7 @@ static const char *shown(const char *text)
     return safe;
 }
 
-/* Launchers give names to ssh and to shells, so only harmless ones pass. */
-static bool check_name(const char *name, struct pash_problem *problem)
+bool pash_host_check_name(const char *name, struct pash_problem *problem)
 {
     if (!*pash_host_without_user(name))
         return PASH_REFUSE(problem, "a host name is missing; write HOST or HOST:SLOTS");
@@ -159,7 +159,8 @@ static bool parse_host(char *word, struct pash_host *host, struct pash_problem *
                            shown(word));
     if (colon)
         *colon = '\0';
-    return check_name(word, problem) && (!colon || take_count(colon + 1, &host->slots, problem));
+    return pash_host_check_name(word, problem) &&
+           (!colon || take_count(colon + 1, &host->slots, problem));
 }
 
 static bool parse_attribute(char *word, struct pash_host *host, struct pash_problem *problem)
@@ -190,6 +191,8 @@ static bool keep_host(struct pash_hosts *hosts, const struct pash_host *host,
     if (slots > PASH_MOST_PES - hosts->slots)
         return PASH_REFUSE(problem, "the slots add up to more than %d", PASH_MOST_PES);
     const int position = pash_hosts_add(hosts, host->name, slots);
+    hosts->sequence = pash_grow(hosts->sequence, hosts->sequence_length, sizeof *hosts->sequence);
+    hosts->sequence[hosts->sequence_length++] = position;
     struct pash_host *const kept = &hosts->items[position];
     if (host->most_slots)
         kept->most_slots = host->most_slots;

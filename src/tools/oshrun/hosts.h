@@ -18,6 +18,8 @@ struct pash_hosts {
     struct pash_host *items;
     size_t count;
     int slots;
+    int *sequence; /* the position of each host that a list or file named, repeats included */
+    size_t sequence_length;
     void *index; /* a search tree of the names */
 };
 
@@ -33,6 +35,9 @@ int pash_hosts_find(const struct pash_hosts *hosts, const char *name);
 /* Adds slots to a host, new or not, and returns its position. */
 int pash_hosts_add(struct pash_hosts *hosts, const char *name, int slots);
 void pash_hosts_free(struct pash_hosts *hosts);
+
+/* Launchers give names to ssh and to shells, so only harmless ones pass. */
+bool pash_host_check_name(const char *name, struct pash_problem *problem);
 
 bool pash_host_is_local(const char *name);
 /* What follows USER@, or else all of it. */

@@ -22,6 +22,7 @@ static struct stat source;
 static int onward[2]; /* to the launcher, or to the PE */
 static int copy[2];
 static int receipts;
+static int reader;
 
 static pthread_mutex_t unreported_lock = PTHREAD_MUTEX_INITIALIZER;
 static int unreported;
@@ -125,7 +126,7 @@ void pash_input_report(void)
     (void)pthread_mutex_lock(&unreported_lock);
     if (unreported && ioctl(onward[0], FIONREAD, &unread) == 0 && unread < unreported) {
         const struct pash_event event =
-            pash_event_here(0, PASH_EVENT_INPUT_READ, unreported - unread);
+            pash_event_here(reader, PASH_EVENT_INPUT_READ, unreported - unread);
         pash_events_post(&event);
         unreported = unread;
     }
@@ -151,10 +152,11 @@ static void *relay(void *unused)
     return unused;
 }
 
-int pash_input_relay(void)
+int pash_input_relay(int rank)
 {
     int childs_end = -1;
 
+    reader = rank;
     /* A pipe of one page has room only when the PE has emptied it. */
     if (pipe2(onward, O_CLOEXEC) != 0 || fcntl(onward[1], F_SETPIPE_SZ, PIPE_BUF) < 0 ||
         (childs_end = fcntl(onward[0], F_DUPFD_CLOEXEC, 0)) < 0)

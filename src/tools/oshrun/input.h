@@ -1,6 +1,6 @@
-/* Standard input for a PE 0 that another launcher starts. Launchers read ahead, which would take
- * the input of the next command, as in a shell's `while read` loop. So the first oshrun sends a
- * copy, a piece at a time, and consumes only what PE 0 is known to have read. */
+/* Standard input for a PE, usually 0, that another launcher starts. Launchers read ahead, which
+ * would take the input of the next command, as in a shell's `while read` loop. So the first oshrun
+ * sends a copy, a piece at a time, and consumes only what the PE is known to have read. */
 #ifndef PASH_OSHRUN_INPUT_H
 #define PASH_OSHRUN_INPUT_H
 
@@ -8,11 +8,11 @@
 
 /* In the first oshrun. Returns the launcher's standard input, which the caller closes. */
 int pash_input_offer(void);
-/* PE 0 has read this many more bytes. */
+/* The PE has read this many more bytes. */
 void pash_input_consume(size_t size);
 
-/* In the oshrun of PE 0. Returns the PE's standard input, which the caller closes. */
-int pash_input_relay(void);
+/* In the oshrun of that PE. Returns the PE's standard input, which the caller closes. */
+int pash_input_relay(int rank);
 /* Posts a PASH_EVENT_INPUT_READ for what the PE has read since the last one, if anything. */
 void pash_input_report(void);
 

@@ -2,11 +2,14 @@
 #include "config.h"
 
 #include "tools/oshrun/aliases.h"
+#include "tools/oshrun/binding.h"
 #include "tools/oshrun/environment.h"
+#include "tools/oshrun/flags.h"
 #include "tools/oshrun/handover.h"
+#include "tools/oshrun/mapping.h"
+#include "tools/oshrun/process.h"
 #include "tools/oshrun/signals.h"
 #include "tools/oshrun/supervisor.h"
-#include "tools/topology.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -36,7 +39,7 @@ static struct pash_default_hosts default_hosts(const struct pash_options *option
     if (options->programs[0].count)
         return (struct pash_default_hosts){1, 1}; /* not needed, so hwloc can wait */
     const int fitting =
-        pash_topology_count("core") / (options->cores_per_pe ? options->cores_per_pe : 1);
+        pash_binding_core_count(options) / (options->cores_per_pe ? options->cores_per_pe : 1);
     return (struct pash_default_hosts){1, fitting ? fitting : 1};
 }
 
@@ -56,6 +59,55 @@ static void anchor_programs(struct pash_options *options)
         }
         free(there);
     }
+}
+
+static void search_program_path(struct pash_options *options)
+{
+    for (size_t i = 0; i < options->program_count; i++) {
+        char **const name = &options->programs[i].command.items[0];
+        char *const found =
+            strchr(*name, '/') ? NULL : pash_find_program_in(options->program_path, *name);
+        if (found) {
+            free(*name);
+            *name = found;
+        }
+    }
+}
+
+/* "-" is standard output, and "+" standard error. */
+static void report_pid(const char *path)
+{
+    const int file = strcmp(path, "-") == 0   ? dup(STDOUT_FILENO)
+                     : strcmp(path, "+") == 0 ? dup(STDERR_FILENO)
+                                              : open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+
+    if (file < 0 || dprintf(file, "%d\n", (int)getpid()) < 0 || close(file) != 0)
+        pash_fatal("--report-pid %s: %s", path, strerror(errno));
+}
+
+/* What can be judged only once the hosts and the launcher are known. */
+static bool can_honour(const struct pash_options *options, const struct pash_placement *placement,
+                       enum pash_launcher_kind launcher, struct pash_problem *problem)
+{
+    const int reader = options->redirection.reader;
+
+    if (reader >= placement->size)
+        return PASH_REFUSE(problem, "--stdin %d: the PEs count from 0 to %d", reader,
+                           placement->size - 1);
+    if (launcher == PASH_LAUNCHER_HYDRA && reader != 0 && reader != PASH_INPUT_NONE)
+        return PASH_REFUSE(problem,
+                           "--stdin: Hydra carries input only to PE 0; choose another --launcher");
+    /* Both take the flag, and then leave some PEs waiting for ever. */
+    if ((launcher == PASH_LAUNCHER_MPIRUN || launcher == PASH_LAUNCHER_PRTERUN) &&
+        reader == PASH_INPUT_ALL)
+        return PASH_REFUSE(problem, "--stdin all: mpirun and prterun do not reach every PE; name "
+                                    "one PE, or let each open the file");
+    for (size_t i = 0; i < placement->hosts.count && options->avoids_this_host; i++)
+        if (pash_host_is_local(pash_host_without_user(placement->hosts.items[i].name)))
+            return PASH_REFUSE(problem,
+                               "--nolocal: the hosts include this one, %s; drop it from them",
+                               pash_host_name());
+    return launcher != PASH_LAUNCHER_LOCAL || pash_binding_check(options, placement->size, problem);
 }
 
 static void note_needless_flags(struct pash_options *options, const struct pash_launcher *launcher)
@@ -96,17 +148,19 @@ static int start(struct pash_options *options)
     static struct pash_launcher launcher;
     struct pash_problem problem;
 
-    if (options->per_what) {
-        const long long each =
-            (long long)options->per_host * pash_topology_count(options->per_what);
-        options->per_host = each < PASH_MOST_PES ? (int)each : PASH_MOST_PES;
-    }
-    if (!pash_place(&placement, options, default_hosts(options), &problem) ||
+    if (!pash_mapping_settle(options, &problem) ||
+        !pash_place(&placement, options, default_hosts(options), &problem) ||
         !pash_aliases_merge(&placement, &problem) ||
-        !pash_launcher_choose(&launcher, options, &placement, &problem))
+        !pash_launcher_choose(&launcher, options, &placement, &problem) ||
+        !can_honour(options, &placement, launcher.kind, &problem))
         return refuse(&problem);
     note_needless_flags(options, &launcher);
+    search_program_path(options);
     anchor_programs(options);
+    if (options->pid_file)
+        report_pid(options->pid_file);
+    if (!options->dry_run)
+        pash_redirection_clear_shared(&options->redirection, &placement.hosts);
     pash_environment_leave_job();
     if (launcher.kind != PASH_LAUNCHER_LOCAL)
         return pash_hand_over(options, &placement, launcher);
@@ -131,7 +185,7 @@ int main(int argc, char **argv)
         return refuse(&problem);
 
     if (options.help)
-        pash_options_print_help(stdout);
+        pash_flags_print_help(stdout);
     else if (options.version)
         (void)puts("oshrun (" PACKAGE_NAME ") " PACKAGE_VERSION);
     else

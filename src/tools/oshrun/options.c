@@ -1,6 +1,9 @@
 #include "tools/oshrun/options.h"
 
-#include "util/suggest.h"
+#include "tools/oshrun/cpu_list.h"
+#include "tools/oshrun/flags.h"
+#include "tools/oshrun/mapping.h"
+#include "tools/oshrun/word_file.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,84 +12,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum action {
-    COUNT,
-    PER_HOST,
-    ONE_PER_HOST,
-    HOST,
-    HOST_FILE,
-    EXPORT,
-    EXPORT_LIST,
-    GLOBAL_VARIABLE,
-    PROGRAM_VARIABLE,
-    BIND_TO,
-    CORES_PER_PE,
-    REPORT_BINDINGS,
-    MAP_BY,
-    ROUND_ROBIN,
-    DIRECTORY,
-    TAG_OUTPUT,
-    INTERACTIVE,
-    CHECK,
-    RACES,
-    TIMEOUT,
-    PROFILE,
-    TRACE,
-    LAUNCHER,
-    LAUNCHER_ARGUMENT,
-    DRY_RUN,
-    MCA,
-    IGNORED,
-    AS_PE,
-    HELP,
-    VERSION
-};
-
-struct flag {
-    const char *names; /* each may be typed with one dash or two */
-    enum action action;
-    const char *values;  /* a word for each value that it takes */
-    const char *meaning; /* NULL keeps it out of --help */
-};
-
-/* clang-format off */
-static const struct flag flags[] = {
-    {"-n -np -c --ntasks", COUNT, "N", "Start N PEs. By default, one for each slot or core."},
-    {"-N -ppn --npernode -perhost --ntasks-per-node", PER_HOST, "N", "Place N PEs on each host."},
-    {"--pernode", ONE_PER_HOST, "", NULL},
-    {"-H --host -hosts", HOST, "HOST[:SLOTS],...", "Run on these hosts."},
-    {"--hostfile -f -machinefile", HOST_FILE, "FILE", "Run on the hosts in FILE."},
-    {"--map-by", MAP_BY, "slot|node|ppr:N:node[:PE=CORES]", "Fill each host in turn, or deal PEs round the hosts."},
-    {"--bynode -rr", ROUND_ROBIN, "", NULL},
-    {"--bind-to", BIND_TO, "none|hwthread|core|l3cache|numa|socket", "By default PEs share out the cores, if there are enough."},
-    {"--cpus-per-proc --cpus-per-rank --cpus-per-task", CORES_PER_PE, "N", NULL},
-    {"--report-bindings", REPORT_BINDINGS, "", "Print each PE's CPUs."},
-    {"-x", EXPORT, "NAME[=VALUE]", "Give every PE this variable. SHMEM_ variables need no flag."},
-    {"-genv", GLOBAL_VARIABLE, "NAME VALUE", "The same."},
-    {"-genvlist -envlist", EXPORT_LIST, "NAME,...", NULL},
-    {"-env", PROGRAM_VARIABLE, "NAME VALUE", "The same, for this program alone."},
-    {"--wdir -wd", DIRECTORY, "DIRECTORY", "Start the PEs there."},
-    {"--tag-output -l -prepend-rank --label", TAG_OUTPUT, "", "Start each line of output with [PE]."},
-    {"--interactive", INTERACTIVE, "", "Show PE 0's unfinished lines, as on a terminal."},
-    {"--check", CHECK, "", "Look for overruns, mismatched collectives and deadlock."},
-    {"--races", RACES, "", "Look for data races; exit with 66 if there are any."},
-    {"--timeout", TIMEOUT, "SECONDS", "After this long, say where each PE is and exit with 124."},
-    {"--profile", PROFILE, "", "Profile the job into pashmina-profile.json, or --profile=FILE."},
-    {"--trace", TRACE, "FILE", "Write a timeline of the job, for Perfetto."},
-    {"--launcher", LAUNCHER, "local|srun|prterun|mpirun|hydra|PATH", "Start the job with this launcher."},
-    {"--launcher-arg", LAUNCHER_ARGUMENT, "WORD", "Add WORD to that launcher's flags."},
-    {"--dry-run", DRY_RUN, "", "Print the command instead of running it."},
-    {"--mca --gmca --omca --prtemca --pmixmca", MCA, "NAME VALUE", "Passed on to Open MPI or PRRTE, where one is used."},
-    {"--oversubscribe --allow-run-as-root", IGNORED, "", "Accepted, and not needed."},
-    {"--nooversubscribe --use-hwthread-cpus --byslot --display-map --display-allocation -genvall -envall "
-     "--noprefix -q --quiet -v --verbose -print-all-exitcodes", IGNORED, "", NULL},
-    {"--prefix --rank-by -iface --display -bootstrap", IGNORED, "VALUE", NULL},
-    {"--as-pe", AS_PE, "MARK", NULL},
-    {"-h --help", HELP, "", "Print this text."},
-    {"-V --version", VERSION, "", "Print the version."},
-};
-/* clang-format on */
-
 /* One flag as the user gave it. */
 struct use {
     const char *name;
@@ -94,138 +19,16 @@ struct use {
     const char *second_value;
 };
 
-void pash_options_print_help(FILE *out)
-{
-    (void)fputs(
-        "Usage: oshrun [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...\n"
-        "Runs an OpenSHMEM program, on this host or, through another launcher, on many.\n\n",
-        out);
-    for (size_t i = 0; i < PASH_COUNT(flags); i++)
-        if (flags[i].meaning)
-            (void)fprintf(out, "  %s%s%s\n        %s\n", flags[i].names,
-                          *flags[i].values ? "  " : "", flags[i].values, flags[i].meaning);
-    (void)fputs("\nSend oshrun SIGALRM to see where each PE is. See oshrun(1).\n", out);
-}
+static bool apply(struct pash_options *options, enum pash_action action, const struct use *use,
+                  struct pash_problem *problem);
+static bool parse_flag(struct pash_options *options, char *const **cursor,
+                       struct pash_problem *problem);
 
-static const char *without_dashes(const char *word)
-{
-    return word + pash_min(strspn(word, "-"), 2);
-}
-
-static const struct flag *find_flag(const char *name, size_t length)
-{
-    for (size_t i = 0; i < PASH_COUNT(flags); i++)
-        for (const char *at = flags[i].names; *at; at += strspn(at, " ")) {
-            at = without_dashes(at);
-            if (strcspn(at, " ") == length && strncmp(at, name, length) == 0)
-                return &flags[i];
-            at += strcspn(at, " ");
-        }
-    return NULL;
-}
-
-static bool refuse_unknown(const char *word, struct pash_problem *problem)
-{
-    struct pash_words names = {0};
-    struct pash_words bare_names = {0};
-    char *const typed = pash_format("%.*s", (int)pash_min(strcspn(word, "="), 100), word);
-
-    for (size_t i = 0; i < PASH_COUNT(flags); i++)
-        for (const char *at = flags[i].names; *at; at += strspn(at, " ")) {
-            pash_words_add(&names, "%.*s", (int)strcspn(at, " "), at);
-            pash_words_add(&bare_names, "%s", without_dashes(names.items[names.count - 1]));
-            at += strcspn(at, " ");
-        }
-    const char *const nearest = pash_nearest_word(
-        without_dashes(typed), (const char *const *)bare_names.items, bare_names.count);
-    for (size_t i = 0; i < names.count; i++)
-        if (bare_names.items[i] == nearest)
-            (void)PASH_REFUSE(problem, "unknown flag %s; did you mean %s? See oshrun --help", typed,
-                              names.items[i]);
-    pash_words_free(&names);
-    pash_words_free(&bare_names);
-    free(typed);
-    return false;
-}
-
-static bool take_count(const char *name, const char *text, int *count, struct pash_problem *problem)
+bool pash_take_count(const char *flag, const char *text, int *count, struct pash_problem *problem)
 {
     return pash_parse_count(text, PASH_MOST_PES, count) ||
-           PASH_REFUSE(problem, "%s needs a number from 1 to %d, not \"%s\"", name, PASH_MOST_PES,
+           PASH_REFUSE(problem, "%s needs a number from 1 to %d, not \"%s\"", flag, PASH_MOST_PES,
                        text);
-}
-
-/* hwloc's name for what the peers call `word`, or NULL. */
-static const char *hardware_type(const char *word, size_t length)
-{
-    static const char *const types[][2] = {
-        {"hwthread", "pu"},     {"pu", "pu"},           {"core", "core"},
-        {"l1cache", "l1cache"}, {"l2cache", "l2cache"}, {"l3cache", "l3cache"},
-        {"numa", "numa"},       {"socket", "package"},  {"package", "package"}};
-
-    for (size_t i = 0; i < PASH_COUNT(types); i++)
-        if (strlen(types[i][0]) == length && strncasecmp(word, types[i][0], length) == 0)
-            return types[i][1];
-    return NULL;
-}
-
-static bool take_bind_to(struct pash_options *options, const struct use *use,
-                         struct pash_problem *problem)
-{
-    const size_t length = strcspn(use->value, ":");
-    const char *const modifier = use->value + length + (use->value[length] == ':');
-
-    options->bind_to =
-        strcasecmp(use->value, "none") == 0 ? "none" : hardware_type(use->value, length);
-    /* Hydra's core:2, and Open MPI's core:overload-allowed, which is always so here. */
-    if (options->bind_to && strcmp(options->bind_to, "core") == 0 &&
-        pash_parse_count(modifier, PASH_MOST_PES, &options->cores_per_pe))
-        return true;
-    if (options->bind_to && (!*modifier || strcasestr(modifier, "overload") ||
-                             strcasecmp(modifier, "if-supported") == 0))
-        return true;
-    return PASH_REFUSE(problem,
-                       "%s %s is unknown; use none, hwthread, core, l3cache, numa or socket",
-                       use->name, use->value);
-}
-
-static bool take_map_word(struct pash_options *options, const char *word, bool per_resource,
-                          struct pash_problem *problem)
-{
-    const char *const type = hardware_type(word, strlen(word));
-
-    if (strcasecmp(word, "node") == 0)
-        options->round_robin = !per_resource;
-    else if (type && per_resource)
-        options->per_what = type;
-    else if (strncasecmp(word, "pe=", 3) == 0)
-        return take_count("--map-by PE=", word + 3, &options->cores_per_pe, problem);
-    else if (strcasestr(word, "oversubscribe") || strcasecmp(word, "span") == 0 ||
-             (type && strcmp(type, "core") != 0))
-        pash_words_add(&options->ignored, "--map-by %s", word);
-    else if (!type && strcasecmp(word, "slot") != 0)
-        return PASH_REFUSE(problem,
-                           "--map-by %s is unknown; use slot, node, ppr:N:node or ppr:N:socket, "
-                           "with :PE=CORES if you like",
-                           word);
-    return true;
-}
-
-static bool take_map_by(struct pash_options *options, const char *policy,
-                        struct pash_problem *problem)
-{
-    char *const copy = pash_format("%s", policy);
-    const bool per_resource = strncasecmp(policy, "ppr:", 4) == 0;
-    char *rest = copy + (per_resource ? 4 : 0);
-    bool valid = !per_resource ||
-                 take_count("--map-by ppr:", strsep(&rest, ":"), &options->per_host, problem);
-
-    while (valid && rest) {
-        const char *const word = strsep(&rest, ":,");
-        valid = (!*word && rest) || take_map_word(options, word, per_resource, problem);
-    }
-    free(copy);
-    return valid;
 }
 
 static bool take_variable(struct pash_options *options, struct pash_words *environment,
@@ -286,87 +89,279 @@ static bool take_output(struct pash_options *options, const char *setting, const
     return true;
 }
 
-static bool apply(struct pash_options *options, enum action action, const struct use *use,
+static bool take_mca(struct pash_options *options, const struct use *use,
+                     struct pash_problem *problem)
+{
+    const char *const value = use->second_value;
+    const bool is_seq = strcmp(use->value, "rmaps") == 0 && strcmp(value, "seq") == 0;
+    const char *const name = is_seq ? "--map-by" : pash_flag_for_parameter(use->value);
+
+    options->names_device |= strcmp(use->value, "rmaps_dist_device") == 0;
+    if (name) {
+        const char *const bare = pash_flag_without_dashes(name);
+        const struct pash_flag *const flag = pash_flag_find(bare, strlen(bare));
+        const bool is_off = strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0 ||
+                            strcasecmp(value, "no") == 0;
+        return !*value || (is_off && !*flag->values) ||
+               apply(options, flag->action, &(struct use){use->value, value, NULL}, problem);
+    }
+    pash_words_add(&options->mca, "--%s", pash_flag_without_dashes(use->name));
+    pash_words_add(&options->mca, "%s", use->value);
+    pash_words_add(&options->mca, "%s", value);
+    return true;
+}
+
+/* Flags, or NAME = VALUE. */
+static bool take_tune_line(void *context, const struct pash_words *words,
+                           struct pash_problem *problem)
+{
+    struct pash_options *const options = context;
+    char *const *cursor = words->items;
+
+    while (*cursor && (*cursor)[0] == '-') {
+        const char *const bare = pash_flag_without_dashes(*cursor);
+        const struct pash_flag *const flag = pash_flag_find(bare, strcspn(bare, "="));
+        if (flag && flag->action == PASH_FLAG_TUNE)
+            return PASH_REFUSE(problem, "one tune file cannot name another");
+        if (!parse_flag(options, &cursor, problem))
+            return false;
+    }
+    if (!*cursor)
+        return true;
+    if (cursor != words->items)
+        return PASH_REFUSE(problem, "\"%.60s\" is not a flag", *cursor);
+    char *const line = pash_words_join(words, " ");
+    const size_t length = strcspn(line, " =");
+    const char *const sign = line + length + strspn(line + length, " ");
+    const bool has_value = length && *sign == '=';
+    if (has_value) {
+        pash_words_add(&options->tuned, "%.*s", (int)length, line);
+        pash_words_add(&options->tuned, "%s", sign + 1 + strspn(sign + 1, " "));
+    }
+    free(line);
+    if (!has_value)
+        return PASH_REFUSE(problem, "write -x NAME=VALUE, --mca NAME VALUE or NAME = VALUE");
+    char *const *const pair = &options->tuned.items[options->tuned.count - 2];
+    return take_mca(options, &(struct use){"--mca", pair[0], pair[1]}, problem);
+}
+
+static bool take_tune_files(struct pash_options *options, const char *list,
+                            struct pash_problem *problem)
+{
+    char *const copy = pash_format("%s", list);
+    bool valid = true;
+
+    for (char *rest = copy; rest && valid;)
+        valid =
+            pash_word_file_read("tune file", strsep(&rest, ","), take_tune_line, options, problem);
+    free(copy);
+    return valid;
+}
+
+/* To Hydra, a launcher is only the means to reach a host. False for any other name. */
+static bool take_hydra_launcher(struct pash_options *options, const char *name)
+{
+    if (strcmp(name, "fork") == 0)
+        options->launcher = "local";
+    else if (strcmp(name, "rsh") == 0 && !options->remote_shell)
+        options->remote_shell = name;
+    return strcmp(name, "fork") == 0 || strcmp(name, "rsh") == 0 || strcmp(name, "ssh") == 0;
+}
+
+static bool take_per_resource(struct pash_options *options, const char *text,
+                              struct pash_problem *problem)
+{
+    char *const policy = pash_format("ppr:%s", text);
+    const bool valid = pash_mapping_take_map_by(options, policy, problem);
+
+    free(policy);
+    return valid;
+}
+
+static bool take_pe_cpus(struct pash_options *options, const char *lists,
+                         struct pash_problem *problem)
+{
+    char *const copy = pash_format("%s", lists);
+    bool valid = true;
+
+    for (char *rest = copy; rest && valid;) {
+        const char *const list = strsep(&rest, "/");
+        valid = !*list || pash_cpu_list_check(list, problem);
+        pash_words_add(&options->pe_cpus, "%s", list);
+    }
+    free(copy);
+    return valid;
+}
+
+static bool apply(struct pash_options *options, enum pash_action action, const struct use *use,
                   struct pash_problem *problem)
 {
     struct pash_program *const program = &options->programs[options->program_count - 1];
+    struct pash_redirection *const redirection = &options->redirection;
 
     switch (action) {
-    case COUNT:
-        return take_count(use->name, use->value, &program->count, problem);
-    case PER_HOST:
-        return take_count(use->name, use->value, &options->per_host, problem);
-    case CORES_PER_PE:
-        return take_count(use->name, use->value, &options->cores_per_pe, problem);
-    case HOST:
+    case PASH_FLAG_COUNT:
+        return pash_take_count(use->name, use->value, &program->count, problem);
+    case PASH_FLAG_PER_HOST:
+        return pash_take_count(use->name, use->value, &options->per_host, problem);
+    case PASH_FLAG_CORES_PER_PE:
+        return pash_take_count(use->name, use->value, &options->cores_per_pe, problem);
+    case PASH_FLAG_HOST:
         return pash_hosts_parse_list(&program->hosts, use->value, problem);
-    case HOST_FILE:
+    case PASH_FLAG_HOST_FILE:
         return pash_hosts_read_file(&program->host_file, use->value, problem);
-    case EXPORT:
-    case GLOBAL_VARIABLE:
+    case PASH_FLAG_EXPORT: /* as in Open MPI, each line of an app file has its own */
+        return take_variable(
+            options, options->is_in_app_file ? &program->environment : &options->environment, use,
+            problem);
+    case PASH_FLAG_GLOBAL_VARIABLE:
         return take_variable(options, &options->environment, use, problem);
-    case PROGRAM_VARIABLE:
+    case PASH_FLAG_PROGRAM_VARIABLE:
         return take_variable(options, &program->environment, use, problem);
-    case EXPORT_LIST:
+    case PASH_FLAG_EXPORT_LIST:
         return take_export_list(options, use, problem);
-    case BIND_TO:
-        return take_bind_to(options, use, problem);
-    case MAP_BY:
-        return take_map_by(options, use->value, problem);
-    case TIMEOUT:
+    case PASH_FLAG_BIND_TO:
+        return pash_mapping_take_bind_to(options, use->value, problem);
+    case PASH_FLAG_MAP_BY:
+        return pash_mapping_take_map_by(options, use->value, problem);
+    case PASH_FLAG_RANK_BY:
+        return pash_mapping_take_rank_by(options, use->value, problem);
+    case PASH_FLAG_BIND_TO_NAMED:
+        return pash_mapping_take_bind_to(options, strrchr(use->name, '-') + 1, problem);
+    case PASH_FLAG_PER_RESOURCE:
+        return take_per_resource(options, use->value, problem);
+    case PASH_FLAG_PER_SOCKET:
+        options->per_what = "package";
+        options->binds_to_socket = true;
+        return pash_take_count(use->name, use->value, &options->per_host, problem);
+    case PASH_FLAG_CPU_SET:
+        options->cpu_set = use->value;
+        return pash_cpu_list_check(use->value, problem);
+    case PASH_FLAG_MEMORY_BINDING:
+        return strcmp(use->value, "none") == 0 || strcmp(use->value, "firsttouch") == 0 ||
+               PASH_REFUSE(problem, "%s %s is not supported; put numactl in front of the program",
+                           use->name, use->value);
+    case PASH_FLAG_STDIN:
+        return pash_redirection_take_reader(redirection, use->value, problem);
+    case PASH_FLAG_OUTPUT:
+        return pash_redirection_take_list(redirection, use->value, problem);
+    case PASH_FLAG_OUTPUT_DIRECTORY:
+        return pash_redirection_take_directory(redirection, use->value, problem);
+    case PASH_FLAG_OUTPUT_PATTERN:
+        return pash_redirection_take_file(redirection, STDOUT_FILENO, use->value, problem);
+    case PASH_FLAG_ERROR_PATTERN:
+        return pash_redirection_take_file(redirection, STDERR_FILENO, use->value, problem);
+    case PASH_FLAG_LABEL_PATTERN:
+        return pash_redirection_take_label(redirection, use->value, problem);
+    case PASH_FLAG_MCA:
+        return take_mca(options, use, problem);
+    case PASH_FLAG_TUNE:
+        return take_tune_files(options, use->value, problem);
+    case PASH_FLAG_PE_DOMAIN:
+        return pash_mapping_take_domain(options, use->value, problem);
+    case PASH_FLAG_PE_CPUS:
+        return take_pe_cpus(options, use->value, problem);
+    case PASH_FLAG_APP_FILE:
+        if (options->app_file || options->program_count > 1)
+            return PASH_REFUSE(problem, "%s may stand only once, before any program", use->name);
+        options->app_file = use->value;
+        break;
+    case PASH_FLAG_RANK_FILE:
+        options->has_rank_file = true;
+        options->map_file = use->value;
+        break;
+    case PASH_FLAG_DEFAULT_HOST_FILE:
+        options->default_host_file = strcmp(use->value, "none") == 0 ? NULL : use->value;
+        break;
+    case PASH_FLAG_BY_SLOT:
+        options->round_robin = false;
+        break;
+    case PASH_FLAG_NO_LOCAL:
+        options->avoids_this_host = true;
+        break;
+    case PASH_FLAG_HWTHREADS:
+        options->counts_hwthreads = true;
+        break;
+    case PASH_FLAG_PE_KERNEL_CPUS:
+        options->has_kernel_cpus = true;
+        break;
+    case PASH_FLAG_PE_HOSTS:
+        options->pe_hosts = use->value;
+        break;
+    case PASH_FLAG_PE_COPIES:
+        redirection->copies = true;
+        break;
+    case PASH_FLAG_MERGE:
+        redirection->merges = true;
+        break;
+    case PASH_FLAG_TIMESTAMPS:
+        redirection->timestamps = true;
+        break;
+    case PASH_FLAG_PROGRAM_PATH:
+        options->program_path = use->value;
+        break;
+    case PASH_FLAG_REPORT_PID:
+        options->pid_file = use->value;
+        break;
+    case PASH_FLAG_REMOTE_SHELL:
+        options->remote_shell = use->value;
+        break;
+    case PASH_FLAG_BOOTSTRAP:
+        if (!take_hydra_launcher(options, use->value))
+            pash_words_add(&options->ignored, "%s", use->name);
+        break;
+    case PASH_FLAG_TIMEOUT:
         return take_timeout(options, use->value, problem);
-    case PROFILE:
+    case PASH_FLAG_PROFILE:
         return take_output(options, "SHMEM_PROFILE", use, problem);
-    case TRACE:
+    case PASH_FLAG_TRACE:
         return take_output(options, "SHMEM_TRACE", use, problem);
-    case ONE_PER_HOST:
+    case PASH_FLAG_ONE_PER_HOST:
         options->per_host = 1;
         break;
-    case ROUND_ROBIN:
+    case PASH_FLAG_ROUND_ROBIN:
         options->round_robin = true;
         break;
-    case REPORT_BINDINGS:
+    case PASH_FLAG_REPORT_BINDINGS:
         options->report_bindings = true;
         break;
-    case DIRECTORY:
+    case PASH_FLAG_DIRECTORY:
         program->directory = use->value;
         break;
-    case TAG_OUTPUT:
-        options->tag_output = true;
+    case PASH_FLAG_TAG_OUTPUT:
+        redirection->label = PASH_USUAL_LABEL;
         break;
-    case INTERACTIVE:
+    case PASH_FLAG_INTERACTIVE:
         options->interactive = true;
         break;
-    case CHECK:
+    case PASH_FLAG_CHECK:
         pash_words_add(&options->environment, "SHMEM_CHECK=1");
         break;
-    case RACES:
+    case PASH_FLAG_RACES:
         pash_words_add(&options->environment, "SHMEM_RACES=1");
         break;
-    case LAUNCHER:
-        options->launcher = use->value;
+    case PASH_FLAG_LAUNCHER:
+        if (!take_hydra_launcher(options, use->value))
+            options->launcher = use->value;
         break;
-    case LAUNCHER_ARGUMENT:
+    case PASH_FLAG_LAUNCHER_ARGUMENT:
         pash_words_add(&options->launcher_arguments, "%s", use->value);
         break;
-    case DRY_RUN:
+    case PASH_FLAG_DRY_RUN:
         options->dry_run = true;
         break;
-    case MCA:
-        pash_words_add(&options->mca, "--%s", without_dashes(use->name));
-        pash_words_add(&options->mca, "%s", use->value);
-        pash_words_add(&options->mca, "%s", use->second_value);
-        break;
-    case IGNORED:
+    case PASH_FLAG_REFUSED: /* by parse_flag, which knows the remedy */
+        return false;
+    case PASH_FLAG_IGNORED:
         pash_words_add(&options->ignored, "%s", use->name);
         break;
-    case AS_PE:
+    case PASH_FLAG_AS_PE:
         options->as_pe = use->value;
         break;
-    case HELP:
+    case PASH_FLAG_HELP:
         options->help = true;
         break;
-    case VERSION:
+    case PASH_FLAG_VERSION:
         options->version = true;
         break;
     }
@@ -378,24 +373,26 @@ static bool parse_flag(struct pash_options *options, char *const **cursor,
                        struct pash_problem *problem)
 {
     const char *const word = *(*cursor)++;
-    const char *const bare = without_dashes(word);
+    const char *const bare = pash_flag_without_dashes(word);
     /* -n4 has its value attached, as --flag=value does. */
     const bool is_packed = strchr("nN", bare[0]) && bare[0] && isdigit((unsigned char)bare[1]);
     const size_t length = is_packed ? 1 : strcspn(bare, "=");
-    const struct flag *const flag = find_flag(bare, length);
+    const struct pash_flag *const flag = pash_flag_find(bare, length);
     char name[64];
     struct use use = {.name = name, .value = bare[length] ? bare + length + !is_packed : NULL};
 
     if (!flag)
-        return refuse_unknown(word, problem);
+        return pash_flag_refuse_unknown(word, problem);
     (void)snprintf(name, sizeof name, "%.*s", (int)(bare + length - word), word);
-    if (use.value && !*flag->values && flag->action != PROFILE)
+    if (flag->action == PASH_FLAG_REFUSED)
+        return PASH_REFUSE(problem, "%s is not supported; %s", name, flag->meaning);
+    if (use.value && !*flag->values && flag->action != PASH_FLAG_PROFILE)
         return PASH_REFUSE(problem, "%s takes no value, but was given \"%s\"", name, use.value);
     if (!use.value && !*flag->values)
-        use.value = flag->action == PROFILE ? "pashmina-profile.json" : "";
+        use.value = flag->action == PASH_FLAG_PROFILE ? "pashmina-profile.json" : "";
     if (!use.value && !(use.value = *(*cursor)++))
         return PASH_REFUSE(problem, "%s needs a value: %s %s", name, name, flag->values);
-    if (strchr(flag->values, ' ') && (flag->action == MCA || !strchr(use.value, '=')) &&
+    if (strchr(flag->values, ' ') && (flag->action == PASH_FLAG_MCA || !strchr(use.value, '=')) &&
         !(use.second_value = *(*cursor)++))
         return PASH_REFUSE(problem, "%s needs two values: %s %s", name, name, flag->values);
     return apply(options, flag->action, &use, problem);
@@ -426,33 +423,102 @@ static bool merge_host_file(struct pash_program *program, struct pash_problem *p
     return true;
 }
 
-bool pash_options_parse(struct pash_options *options, char *const *arguments,
-                        struct pash_problem *problem)
+static struct pash_program *add_program(struct pash_options *options, const char *directory)
 {
-    *options = (struct pash_options){0};
-    do {
-        options->programs =
-            pash_grow(options->programs, options->program_count, sizeof *options->programs);
-        struct pash_program *const program = &options->programs[options->program_count++];
-        if (options->program_count > 1)
-            program->directory = program[-1].directory;
+    options->programs =
+        pash_grow(options->programs, options->program_count, sizeof *options->programs);
+    options->programs[options->program_count].directory = directory;
+    return &options->programs[options->program_count++];
+}
 
+/* Fills in the last program, and adds one for each ':'. */
+static bool parse_programs(struct pash_options *options, char *const *arguments,
+                           struct pash_problem *problem)
+{
+    struct pash_program *program = &options->programs[options->program_count - 1];
+
+    for (bool is_first = true;; is_first = false) {
         while (*arguments && (*arguments)[0] == '-' && strcmp(*arguments, "--") != 0) {
             if (!parse_flag(options, &arguments, problem))
                 return false;
             if (options->help || options->version)
                 return true;
         }
+        if (options->app_file && !options->is_in_app_file)
+            return !*arguments ||
+                   PASH_REFUSE(problem,
+                               "the app file names the programs; drop \"%s\", or move it there",
+                               *arguments);
         arguments += *arguments && strcmp(*arguments, "--") == 0;
         for (; *arguments && strcmp(*arguments, ":") != 0; arguments++)
             pash_words_add(&program->command, "%s", *arguments);
         if (!program->command.count)
             return PASH_REFUSE(problem, "no program to run%s; try oshrun -n 2 ./program, or --help",
-                               options->program_count > 1 ? " after ':'" : "");
+                               is_first ? "" : " after ':'");
         if (!merge_host_file(program, problem))
             return false;
-    } while (*arguments++);
-    return true;
+        if (!*arguments++ || (options->is_in_app_file && !*arguments))
+            return true;
+        program = add_program(options, program->directory);
+    }
+}
+
+struct app_reading {
+    struct pash_options *options;
+    struct pash_program defaults; /* from the command line */
+};
+
+static bool take_app_line(void *context, const struct pash_words *words,
+                          struct pash_problem *problem)
+{
+    const struct app_reading *const reading = context;
+    const struct pash_words *const variables = &reading->defaults.environment;
+    struct pash_program *const program = add_program(reading->options, reading->defaults.directory);
+
+    program->count = reading->defaults.count;
+    for (size_t i = 0; i < variables->count; i++)
+        pash_words_add(&program->environment, "%s", variables->items[i]);
+    return parse_programs(reading->options, words->items + (strcmp(words->items[0], ":") == 0),
+                          problem);
+}
+
+static bool read_app_file(struct pash_options *options, struct pash_problem *problem)
+{
+    if (!merge_host_file(&options->programs[0], problem))
+        return false;
+    struct app_reading reading = {options, options->programs[0]};
+    options->programs[0] = (struct pash_program){0};
+    options->program_count = 0;
+    options->is_in_app_file = true;
+
+    const bool valid =
+        pash_word_file_read("app file", options->app_file, take_app_line, &reading, problem) &&
+        (options->program_count ||
+         PASH_REFUSE(problem, "the app file %s names no program", options->app_file));
+    if (valid && !options->programs[0].hosts.count)
+        options->programs[0].hosts = reading.defaults.hosts;
+    else
+        pash_hosts_free(&reading.defaults.hosts);
+    pash_hosts_free(&reading.defaults.host_file);
+    pash_words_free(&reading.defaults.environment);
+    return valid;
+}
+
+bool pash_options_parse(struct pash_options *options, char *const *arguments,
+                        struct pash_problem *problem)
+{
+    *options = (struct pash_options){0};
+    (void)add_program(options, NULL);
+    if (!parse_programs(options, arguments, problem))
+        return false;
+    if (options->help || options->version)
+        return true;
+    if (options->app_file && !read_app_file(options, problem))
+        return false;
+    if (options->binds_to_socket && !options->bind_to && !options->cores_per_pe)
+        options->bind_to = "package";
+    return !options->default_host_file || options->programs[0].hosts.count ||
+           pash_hosts_read_file(&options->programs[0].hosts, options->default_host_file, problem);
 }
 
 int pash_options_size(const struct pash_options *options)

@@ -16,7 +16,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/uio.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -34,6 +36,7 @@ struct stream {
     struct pash_stream_style style;
     char *held; /* an unfinished line */
     size_t held_size;
+    bool file_is_mid_line;
     int final_reads;
     struct stream *older;
 };
@@ -55,6 +58,7 @@ static int done = -1;
 static atomic_int open_streams;
 static atomic_bool closing;
 static atomic_bool hurried;
+static atomic_int file_error;
 static bool output_was_terminal;
 
 /* Then any command would be dead, and say no more. */
@@ -102,20 +106,57 @@ static void append(int descriptor, const char *bytes, size_t size)
     }
 }
 
+/* Valid until the next call. */
+static const char *timestamp(void)
+{
+    static char text[32];
+    const time_t now = time(NULL);
+    struct tm local;
+
+    return localtime_r(&now, &local) && strftime(text, sizeof text, "%FT%T ", &local) ? text : "";
+}
+
+/* In one write, since other PEs may append to the same file. */
+static void write_to_file(struct stream *stream, const char *time, const char *label,
+                          const char *text, size_t size)
+{
+    const bool starts_line = !stream->file_is_mid_line;
+    const struct iovec parts[] = {{(char *)time, starts_line ? strlen(time) : 0},
+                                  {(char *)label, starts_line ? strlen(label) : 0},
+                                  {(char *)text, size}};
+    const ssize_t written =
+        TEMP_FAILURE_RETRY(writev(stream->style.file, parts, PASH_COUNT(parts)));
+
+    stream->file_is_mid_line = text[size - 1] != '\n';
+    if (written != (ssize_t)(parts[0].iov_len + parts[1].iov_len + size) && !file_error) {
+        file_error = written < 0 ? errno : ENOSPC;
+        (void)kill(getpid(), SIGCHLD);
+    }
+}
+
+int pash_output_file_error(void)
+{
+    return file_error;
+}
+
 /* A line, or the start or the rest of one. */
-static void emit(const struct stream *stream, const char *text, size_t size)
+static void emit(struct stream *stream, const char *text, size_t size)
 {
     struct target *const target = &targets[stream->target];
+    const char *const time = stream->style.timestamps ? timestamp() : "";
+    const char *const label = stream->style.label ? stream->style.label : "";
 
     if (size && stream->style.mark)
         size = pash_events_extract(stream->style.mark, text, size);
-    if (!size)
+    if (size && stream->style.file > 0)
+        write_to_file(stream, time, label, text, size);
+    if (!size || (stream->style.file > 0 && !stream->style.copies))
         return;
     if (target->mid_line && target->mid_line != stream)
         append(stream->target, "\n", 1);
-    if (stream->style.tag >= 0 && target->mid_line != stream) {
-        char tag[16];
-        append(stream->target, tag, (size_t)snprintf(tag, sizeof tag, "[%d] ", stream->style.tag));
+    if ((*time || *label) && target->mid_line != stream) {
+        append(stream->target, time, strlen(time));
+        append(stream->target, label, strlen(label));
     }
     append(stream->target, text, size);
     target->mid_line = text[size - 1] == '\n' ? NULL : stream;
@@ -292,6 +333,8 @@ void pash_output_judge(struct pash_roster *roster)
 
     if (reader_is_gone()) {
         pash_roster_fail(roster, 128 + SIGPIPE, "");
+    } else if (file_error) {
+        fail_for(roster, file_error);
     } else if (error && !output_was_terminal && !roster->ending) {
         /* A disowned job outlives its terminal. Any other gets a moment to finish. */
         fail_for(roster, error);

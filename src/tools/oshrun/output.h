@@ -6,7 +6,10 @@
 #include "tools/oshrun/roster.h"
 
 struct pash_stream_style {
-    int tag;          /* the PE to name on each line, or -1 */
+    const char *label; /* starts each line; may be NULL */
+    bool timestamps;
+    int file;         /* if above 0, the lines go there */
+    bool copies;      /* and to oshrun's own stream too */
     bool prompts;     /* an unfinished line is shown after a pause */
     bool is_terminal; /* the child gets one, rather than a pipe */
     const char *mark; /* lines that carry it are events rather than output; may be NULL */
@@ -23,6 +26,9 @@ void pash_output_linger(void);
 
 /* Ends the job if its output cannot be written. SIGCHLD comes when it is time to call this. */
 void pash_output_judge(struct pash_roster *roster);
+
+/* Why a line could not be written to its file, or 0. */
+int pash_output_file_error(void);
 
 /* Waits until all that was written has been forwarded or given up, and answers `signals`
  * meanwhile. Lost output fails the job. */

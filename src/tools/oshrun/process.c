@@ -20,8 +20,8 @@
 #include <unistd.h>
 
 enum {
-    /* Two for output, the lifeline, the link and PMIx. */
-    DESCRIPTORS_PER_PE = 5,
+    /* Two for output, the lifeline, the link, PMIx and PMI-1. */
+    DESCRIPTORS_PER_PE = 6,
     SPARE_DESCRIPTORS = 34,
     STATUS_NOT_RUNNABLE = 126,
     STATUS_NOT_FOUND = 127
@@ -193,6 +193,7 @@ static _Noreturn void become(const struct pash_process_plan *plan, bool has_grou
     const int input = plan->takes_input ? plan->input : open("/dev/null", O_RDONLY | O_CLOEXEC);
     if ((input < 0 && !plan->takes_input) || !redirect(input, STDIN_FILENO) ||
         !redirect(plan->output, STDOUT_FILENO) || !redirect(plan->errors, STDERR_FILENO) ||
+        (plan->socket > 0 && fcntl(plan->socket, F_SETFD, 0) != 0) ||
         setrlimit(RLIMIT_NOFILE, &usual_descriptors) != 0)
         fail_to_start("set up the descriptors of", program, "");
     if (plan->directory && chdir(plan->directory) != 0)
@@ -227,7 +228,8 @@ struct pash_process pash_process_start(const struct pash_process_plan *plan)
     if (has_group)
         (void)setpgid(pid, pid);
 
-    const int childs_ends[] = {lifeline[0], plan->input, plan->output, plan->errors};
+    const int childs_ends[] = {lifeline[0], plan->input, plan->output, plan->errors,
+                               plan->socket > 0 ? plan->socket : -1};
     for (size_t i = 0; i < PASH_COUNT(childs_ends); i++)
         if (childs_ends[i] >= 0)
             (void)close(childs_ends[i]);
@@ -281,7 +283,12 @@ char *pash_find_program(const char *name)
 {
     if (strchr(name, '/'))
         return is_program(name) ? pash_format("%s", name) : NULL;
-    for (const char *rest = getenv("PATH"); rest && *rest; rest += strspn(rest, ":")) {
+    return pash_find_program_in(getenv("PATH"), name);
+}
+
+char *pash_find_program_in(const char *directories, const char *name)
+{
+    for (const char *rest = directories; rest && *rest; rest += strspn(rest, ":")) {
         const size_t length = strcspn(rest, ":");
         char *const path = pash_format("%.*s/%s", (int)length, rest, name);
         if (length && is_program(path))

@@ -16,6 +16,7 @@ struct pash_process_plan {
     int input;        /* if it takes input: like `output`, for descriptor 0 */
     int output;       /* becomes its descriptor 1, and is closed here; -1 shares oshrun's */
     int errors;       /* the same for 2 */
+    int socket;       /* if above 0, it is inherited under the same number, and closed here */
     bool is_launcher; /* it has its own children to end, should oshrun die */
 };
 
@@ -44,5 +45,6 @@ void pash_processes_sweep(void);
 
 /* The path at which PATH has this program, or NULL. */
 char *pash_find_program(const char *name);
+char *pash_find_program_in(const char *directories, const char *name);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tools/oshrun/supervisor.h"
 
+#include "pmi/pmi1_server.h"
 #include "pmi/server.h"
 #include "tools/oshrun/arrivals.h"
 #include "tools/oshrun/binding.h"
@@ -10,10 +11,13 @@
 #include "tools/oshrun/input.h"
 #include "tools/oshrun/launchers.h"
 #include "tools/oshrun/output.h"
+#include "tools/oshrun/own_place.h"
 #include "tools/oshrun/pe_sockets.h"
 #include "tools/oshrun/process.h"
+#include "tools/oshrun/shared_input.h"
 #include "tools/oshrun/signals.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +58,7 @@ struct supervisor {
     int signals;
     int events;
     int pe_sockets;
+    int pmi1; /* -1 where the launcher is the server */
 };
 
 static void post(int rank, enum pash_event_kind kind, int value)
@@ -92,6 +97,48 @@ static bool has_listener(const struct supervisor *self)
     return self->options->as_pe && strcmp(self->options->as_pe, PASH_NO_MARK) != 0;
 }
 
+static void connect_input(const struct supervisor *self, int rank, struct pash_process_plan *plan)
+{
+    const int reader = self->options->redirection.reader;
+
+    plan->takes_input = reader == rank || reader == PASH_INPUT_ALL;
+    plan->input = -1;
+    if (reader == rank && has_listener(self))
+        plan->input = pash_input_relay(rank);
+    else if (reader == PASH_INPUT_ALL && !self->options->as_pe)
+        plan->input = pash_shared_input_add();
+}
+
+static void connect_output(const struct supervisor *self, int rank, struct pash_process_plan *plan)
+{
+    const struct pash_options *const options = self->options;
+    const struct pash_redirection *const wanted = &options->redirection;
+    /* A lone PE has no other's lines to cut into, and a debugger gets the real terminal. */
+    const bool is_direct = self->size == 1 && !options->as_pe && !wanted->label &&
+                           !wanted->timestamps && !wanted->files[0] && !wanted->files[1];
+    struct pash_stream_style style = {.label =
+                                          pash_redirection_expand(wanted->label, rank, self->size),
+                                      .timestamps = wanted->timestamps,
+                                      .copies = wanted->copies};
+
+    plan->output = plan->errors = -1;
+    if (!is_direct && !wanted->merges) {
+        style.file = pash_redirection_open(wanted, STDERR_FILENO, rank, self->size);
+        plan->errors = pash_output_add(STDERR_FILENO, style);
+    }
+    if (!is_direct) {
+        /* Not because mpirun gives us a terminal: there, any signal can cut a write short. */
+        style.is_terminal = options->interactive || (!options->as_pe && isatty(STDOUT_FILENO));
+        style.prompts = rank == (wanted->reader > 0 ? wanted->reader : 0) && style.is_terminal;
+        style.file = pash_redirection_open(wanted, STDOUT_FILENO, rank, self->size);
+        plan->output = pash_output_add(STDOUT_FILENO, style);
+    }
+    /* One pipe for both keeps their order. */
+    if (wanted->merges &&
+        (plan->errors = fcntl(is_direct ? STDOUT_FILENO : plan->output, F_DUPFD_CLOEXEC, 0)) < 0)
+        pash_fatal_errno("merge a PE's errors with its output", errno);
+}
+
 static void start_pe(struct supervisor *self, int index)
 {
     const struct pash_options *const options = self->options;
@@ -101,25 +148,21 @@ static void start_pe(struct supervisor *self, int index)
     char *const supervisor = pash_pe_sockets_variable(rank, self->size);
 
     pash_environment_put(&environment, supervisor);
-    if (!options->as_pe)
+    pash_environment_put_place(&environment, rank, self->size, self->local_first + index,
+                               self->local_count);
+    struct pash_process_plan plan = {.command = program->command.items,
+                                     .directory = program->directory,
+                                     .cpus = pash_binding_cpus(options, environment.items, rank,
+                                                               self->local_first + index,
+                                                               self->local_count)};
+    if (!options->as_pe) {
         pash_server_admit(rank, add_variable, &environment);
-
-    /* A lone PE has no other's lines to cut into, and a debugger gets the real terminal. */
-    const bool is_direct = self->size == 1 && !options->tag_output && !options->as_pe;
-    struct pash_stream_style style = {.tag = options->tag_output ? rank : -1};
-    struct pash_process_plan plan = {
-        .command = program->command.items,
-        .environment = environment.items,
-        .directory = program->directory,
-        .cpus = pash_binding_cpus(options, environment.items, self->local_first + index,
-                                  self->local_count),
-        .takes_input = rank == 0,
-        .input = rank == 0 && has_listener(self) ? pash_input_relay() : -1,
-        .errors = is_direct ? -1 : pash_output_add(STDERR_FILENO, style)};
-    /* Not because mpirun gives us a terminal: there, any signal can cut a write short. */
-    style.is_terminal = options->interactive || (!options->as_pe && isatty(STDOUT_FILENO));
-    style.prompts = rank == 0 && style.is_terminal;
-    plan.output = is_direct ? -1 : pash_output_add(STDOUT_FILENO, style);
+        plan.socket = pash_pmi1_server_admit(rank, (int)(program - options->programs), add_variable,
+                                             &environment);
+    }
+    plan.environment = environment.items;
+    connect_input(self, rank, &plan);
+    connect_output(self, rank, &plan);
     if (options->report_bindings)
         report_binding(rank, plan.cpus);
 
@@ -231,6 +274,7 @@ static void reap(struct supervisor *self)
             self->children[i].pid = 0;
             self->running--;
             pash_pe_sockets_serve(); /* its last words come first */
+            pash_pmi1_server_serve();
             const int failure = pash_process_explain_failure(pid);
             if (!self->has_signalled)
                 post(self->first + i, failure ? PASH_EVENT_NOT_STARTED : PASH_EVENT_EXITED,
@@ -312,6 +356,7 @@ static void attend(struct supervisor *self)
 {
     answer_signals(self);
     pash_pe_sockets_serve();
+    pash_pmi1_server_serve();
     reap(self);
     judge_events(self);
     pash_output_judge(&self->roster);
@@ -323,7 +368,8 @@ static void run(struct supervisor *self)
 {
     struct pollfd wanted[] = {{.fd = self->signals, .events = POLLIN},
                               {.fd = self->events, .events = POLLIN},
-                              {.fd = self->pe_sockets, .events = POLLIN}};
+                              {.fd = self->pe_sockets, .events = POLLIN},
+                              {.fd = self->pmi1, .events = POLLIN}};
 
     if (self->options->timeout > 0)
         self->timers[TIMEOUT] = pash_deadline_in(self->options->timeout);
@@ -370,34 +416,12 @@ int pash_supervise_job(const struct pash_options *options)
         counts[i] = options->programs[i].count;
     pash_server_start(counts, options->program_count, pash_topology(), &callbacks);
     free(counts);
+    self.pmi1 = pash_pmi1_server_start(self.size, &callbacks);
     pash_output_start(options->timeout);
     run(&self);
     pash_server_stop(self.roster.ending);
     pash_output_finish(self.signals, &self.roster);
     return pash_roster_conclude(&self.roster);
-}
-
-static void find_place(struct supervisor *self)
-{
-    static const char *const ranks[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL};
-    static const char *const local_ranks[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
-                                              NULL};
-    static const char *const local_counts[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                               NULL};
-
-    if (pash_launcher_is(self->options, PASH_LAUNCHER_HYDRA))
-        pash_environment_leave_pmix_job();
-    self->first = pash_environment_number(ranks);
-    if (self->first < 0 || self->first >= self->size)
-        pash_fatal("the launcher gave this process no rank from 0 to %d; choose another with "
-                   "--launcher",
-                   self->size - 1);
-    self->local_first = pash_environment_number(local_ranks);
-    self->local_count = pash_environment_number(local_counts);
-    if (self->local_first < 0 || self->local_first >= self->local_count) {
-        self->local_first = 0;
-        self->local_count = 1;
-    }
 }
 
 /* Left to notice a failure by themselves, launchers are slow, or end only part of the job. */
@@ -418,7 +442,11 @@ int pash_supervise_pe(const struct pash_options *options)
     self.options = options;
     self.size = pash_options_size(options);
     self.count = 1;
-    find_place(&self);
+    self.pmi1 = -1;
+    const struct pash_own_place place = pash_own_place_find(options);
+    self.first = place.rank;
+    self.local_first = place.local_rank;
+    self.local_count = place.local_count;
     if (has_listener(&self))
         pash_cleanup_start();
     prepare(&self);
@@ -435,6 +463,13 @@ int pash_supervise_pe(const struct pash_options *options)
     if (self.roster.lingers || (self.has_signalled && self.roster.culprit < 0 &&
                                 pash_launcher_is(options, PASH_LAUNCHER_HYDRA)))
         pash_sleep((uint64_t)(TIME_TO_EXIT * PASH_SECOND));
+    if (pash_output_file_error() && has_listener(&self)) {
+        /* The PE itself may have ended well, so the first oshrun would not know. */
+        const struct pash_event failure =
+            pash_event_here(self.first, PASH_EVENT_NOT_STARTED, EXIT_FAILURE);
+        (void)pash_roster_conclude(&self.roster);
+        pash_events_send(options->as_pe, &failure);
+    }
     for (size_t i = 0; i < self.last_word_count; i++)
         pash_events_send(options->as_pe, &self.last_words[i]);
     if (!has_listener(&self) && self.roster.culprit >= 0)

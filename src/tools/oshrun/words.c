@@ -114,15 +114,20 @@ void pash_word_unescape(char *word)
     *end = '\0';
 }
 
-bool pash_parse_count(const char *text, int most, int *count)
+bool pash_parse_index(const char *text, int most, int *index)
 {
-    if (text[strspn(text, "0123456789")])
+    if (!*text || text[strspn(text, "0123456789")])
         return false;
     const long value = strtol(text, NULL, 10); /* an overflow gives LONG_MAX */
-    if (value < 1 || value > most)
+    if (value > most)
         return false;
-    *count = (int)value;
+    *index = (int)value;
     return true;
+}
+
+bool pash_parse_count(const char *text, int most, int *count)
+{
+    return text[strspn(text, "0")] && pash_parse_index(text, most, count);
 }
 
 bool pash_starts_with(const char *text, const char *prefix)

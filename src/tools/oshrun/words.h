@@ -31,6 +31,8 @@ void pash_word_unescape(char *word);
 
 /* Reads a number from 1 to `most`, written in digits alone. */
 bool pash_parse_count(const char *text, int most, int *count);
+/* The same, from 0. */
+bool pash_parse_index(const char *text, int most, int *index);
 
 bool pash_starts_with(const char *text, const char *prefix);
 
