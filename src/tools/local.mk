@@ -17,6 +17,8 @@ liboshrun_la_SOURCES = pmi/temporary.c pmi/temporary.h pmi/server.c pmi/server.h
 	src/tools/oshrun/cleanup.c src/tools/oshrun/cleanup.h \
 	src/tools/oshrun/pe_sockets.c src/tools/oshrun/pe_sockets.h \
 	src/tools/oshrun/options.c src/tools/oshrun/options.h \
+	src/tools/oshrun/command_line.c src/tools/oshrun/command_line.h \
+	src/tools/oshrun/flag_values.c src/tools/oshrun/flag_values.h \
 	src/tools/oshrun/cpu_list.c src/tools/oshrun/cpu_list.h \
 	src/tools/oshrun/flags.c src/tools/oshrun/flags.h \
 	src/tools/oshrun/mapping.c src/tools/oshrun/mapping.h \

@@ -114,6 +114,14 @@ sockets_are_honoured() {
     expect_stderr 'there is no core 60000'
 }
 
+pe_may_run_other_launchers() {
+    need mpirun.openmpi mpiexec.hydra
+    run "$OSHRUN" -n 1 mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 "$(compile job.c)"
+    expect_count 2 '^PE . of 2 ' "$STDOUT"
+    run "$OSHRUN" -n 1 mpiexec.hydra -n 2 "$(compile job.c)"
+    expect_count 2 '^PE . of 2 ' "$STDOUT"
+}
+
 start_with_mpich() {
     [[ $(cc -print-file-name=libmpich.so.12) == /* ]] || skip "MPICH is not installed"
     export ASAN_OPTIONS=detect_leaks=0 UCX_TLS=self,sm,tcp

@@ -112,6 +112,7 @@ check_flags "oshrun" oshrun_alone thoroughly
 check "oshrun: flags: an app file" app_file_runs_programs
 check "oshrun: flags: sockets and lists of CPUs" sockets_are_honoured
 check "oshrun serves PMI-1" pmi1_is_served
+check "oshrun: a PE may run other launchers" pe_may_run_other_launchers
 if sanitized && ! full; then
     check "oshrun through mpirun: a killed PE" oshrun_mpirun killed_pe_is_named
     check "oshrun through Hydra: shmem_global_exit(7)" oshrun_hydra global_exit_ends_job 7
@@ -128,6 +129,7 @@ for launcher in mpirun prterun hydra; do
 done
 check_flags "oshrun through mpirun" oshrun_mpirun thoroughly
 check_flags "oshrun through prterun" oshrun_prterun
+full || check "oshrun through prterun: flags: --stdin" oshrun_prterun input_reaches_chosen_pes
 check_flags "oshrun through Hydra" oshrun_hydra
 check_in_shell "oshrun through mpirun" oshrun_mpirun thoroughly
 check_in_shell "oshrun through prterun" oshrun_prterun

@@ -1,4 +1,5 @@
 #include "tools/oshrun/binding.h"
+#include "tools/oshrun/command_line.h"
 #include "tools/oshrun/mapping.h"
 #include "tools/oshrun/placement.h"
 

@@ -188,10 +188,10 @@ void pash_environment_put_place(struct pash_words *environment, int rank, int si
                      {"OMPI_COMM_WORLD_SIZE", size},
                      {"OMPI_COMM_WORLD_LOCAL_RANK", local_rank},
                      {"OMPI_COMM_WORLD_LOCAL_SIZE", local_count},
-                     {"OMPI_COMM_WORLD_NODE_RANK", local_rank},
-                     {"OMPI_UNIVERSE_SIZE", size}};
+                     {"OMPI_COMM_WORLD_NODE_RANK", local_rank}};
 
-    /* Those from Open MPI's own launcher, or from -x, stand. */
+    /* Those from Open MPI's own launcher, or from -x, stand. OMPI_UNIVERSE_SIZE is left out,
+     * since mpirun refuses to start where it is set. */
     for (size_t i = 0; i < PASH_COUNT(variables); i++)
         if (!find(environment->items, variables[i].name))
             pash_words_add(environment, "%s=%d", variables[i].name, variables[i].value);

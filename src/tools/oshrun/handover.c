@@ -300,6 +300,16 @@ static void judge_launcher(struct watcher *self)
                     WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), reason);
 }
 
+/* On the way to another host, PRRTE 3.0 drops any piece of more than 4 KiB. */
+static bool loses_large_input(const struct pash_handover *job, int reader)
+{
+    const struct pash_placement *const placement = job->placement;
+
+    return job->launcher.kind == PASH_LAUNCHER_PRTERUN &&
+           (!placement->host_of_rank ||
+            !pash_host_is_local(placement->hosts.items[placement->host_of_rank[reader]].name));
+}
+
 static int watch(const struct pash_handover *job, const struct pash_command *command)
 {
     static struct watcher self;
@@ -319,14 +329,14 @@ static int watch(const struct pash_handover *job, const struct pash_command *com
     const struct pash_stream_style plain = {.prompts = true};
     const struct pash_stream_style style = {.mark = job->mark};
     const int reader = job->options->redirection.reader;
-    self.process = pash_process_start(
-        &(struct pash_process_plan){.command = command->words.items,
-                                    .environment = environ,
-                                    .takes_input = reader != PASH_INPUT_NONE,
-                                    .input = reader >= 0 ? pash_input_offer() : -1,
-                                    .output = pash_output_add(STDOUT_FILENO, plain),
-                                    .errors = pash_output_add(STDERR_FILENO, style),
-                                    .is_launcher = true});
+    self.process = pash_process_start(&(struct pash_process_plan){
+        .command = command->words.items,
+        .environment = environ,
+        .takes_input = reader != PASH_INPUT_NONE,
+        .input = reader >= 0 ? pash_input_offer(loses_large_input(job, reader)) : -1,
+        .output = pash_output_add(STDOUT_FILENO, plain),
+        .errors = pash_output_add(STDERR_FILENO, style),
+        .is_launcher = true});
     if (job->options->timeout > 0)
         self.timers[TIMEOUT] = pash_deadline_in(job->options->timeout);
 

@@ -16,13 +16,14 @@
 #include <unistd.h>
 
 /* Hydra fails once its pipe to PE 0 is full. */
-enum { PIECE_SIZE = 48 << 10 };
+enum { PIECE_SIZE = 48 << 10, SMALL_PIECE_SIZE = 4000 };
 
 static struct stat source;
 static int onward[2]; /* to the launcher, or to the PE */
 static int copy[2];
 static int receipts;
 static int reader;
+static size_t piece_size;
 
 static pthread_mutex_t unreported_lock = PTHREAD_MUTEX_INITIALIZER;
 static int unreported;
@@ -88,7 +89,7 @@ static void *offer(void *unused)
     eventfd_t count = 0;
     size_t size;
 
-    while ((size = await_piece(bytes, sizeof bytes)) && pass_on(bytes, size))
+    while ((size = await_piece(bytes, piece_size)) && pass_on(bytes, size))
         for (size_t taken = 0; taken < size; taken += count)
             if (TEMP_FAILURE_RETRY(eventfd_read(receipts, &count)) != 0)
                 pash_fatal_errno("wait for PE 0 to read its input", errno);
@@ -96,8 +97,9 @@ static void *offer(void *unused)
     return unused;
 }
 
-int pash_input_offer(void)
+int pash_input_offer(bool is_fragile)
 {
+    piece_size = is_fragile ? SMALL_PIECE_SIZE : PIECE_SIZE;
     if (fstat(STDIN_FILENO, &source) != 0 || pipe2(onward, O_CLOEXEC) != 0 ||
         pipe2(copy, O_CLOEXEC) != 0 || (receipts = eventfd(0, EFD_CLOEXEC)) < 0)
         pash_fatal_errno("prepare to forward input", errno);

@@ -4,10 +4,12 @@
 #ifndef PASH_OSHRUN_INPUT_H
 #define PASH_OSHRUN_INPUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/* In the first oshrun. Returns the launcher's standard input, which the caller closes. */
-int pash_input_offer(void);
+/* In the first oshrun. Returns the launcher's standard input, which the caller closes.
+ * `is_fragile` is for a launcher that loses large pieces. */
+int pash_input_offer(bool is_fragile);
 /* The PE has read this many more bytes. */
 void pash_input_consume(size_t size);
 

@@ -3,6 +3,7 @@
 
 #include "tools/oshrun/aliases.h"
 #include "tools/oshrun/binding.h"
+#include "tools/oshrun/command_line.h"
 #include "tools/oshrun/environment.h"
 #include "tools/oshrun/flags.h"
 #include "tools/oshrun/handover.h"

@@ -1,4 +1,4 @@
-/* oshrun's command line. */
+/* What oshrun's command line asks for. */
 #ifndef PASH_OSHRUN_OPTIONS_H
 #define PASH_OSHRUN_OPTIONS_H
 
@@ -88,10 +88,6 @@ struct pash_options {
     bool help;
     bool version;
 };
-
-/* `arguments` ends with NULL, lacks argv[0], and must outlive `options`. */
-bool pash_options_parse(struct pash_options *options, char *const *arguments,
-                        struct pash_problem *problem);
 
 /* Reads the value of a flag that counts PEs or cores. */
 bool pash_take_count(const char *flag, const char *text, int *count, struct pash_problem *problem);

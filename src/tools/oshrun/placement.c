@@ -199,6 +199,11 @@ static bool leave_to_launcher(struct pash_options *options, struct pash_default_
         pash_options_size(options) ==
         (options->per_host ? (long long)options->per_host * defaults.hosts : defaults.slots);
 
+    if (options->round_robin && !goes_round && !options->per_host &&
+        pash_options_size(options) % defaults.hosts == 0) {
+        options->per_host = pash_options_size(options) / defaults.hosts;
+        options->round_robin = false;
+    }
     if (defaults.hosts > 1 && (in_runs || (goes_round != options->round_robin && !is_full)))
         return PASH_REFUSE(problem, "this --map-by and --rank-by need the allocation's hosts "
                                     "named, with --host or --hostfile");
