@@ -31,9 +31,12 @@ notrans_nodist_man3_MANS = \
 	man/man3/shmem_team_split_strided.3 \
 	man/man3/shmem_wait_until.3 \
 	man/man3/shmem_wait_until_any.3 \
+	man/man3/shmemx_alltoallv.3 \
 	man/man3/shmemx_atomic_nb.3 \
 	man/man3/shmemx_collectives_nb.3 \
 	man/man3/shmemx_gather.3 \
+	man/man3/shmemx_handles.3 \
+	man/man3/shmemx_peer_names.3 \
 	man/man3/shmemx_prefetch.3 \
 	man/man3/shmemx_putmem_nb.3 \
 	man/man3/shmemx_reduce_root.3 \

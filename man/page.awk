@@ -12,6 +12,7 @@
 #   @page SUMMARY       by the title and NAME; it comes first
 #   @routines PATTERN   by nothing: the page documents the templates' prototypes whose names match
 #                       these regular expressions, such as shmem_NAME_put(_nbi)?
+#   @aliases            by nothing: the page documents the macros that rename a routine
 #   @synopsis           by those prototypes, with their types and generic names
 #   @use FILE           by man/common/FILE.txt
 #   @settings           by the rows of settings.def
@@ -42,12 +43,16 @@ function out(line) {
 
 # Prototypes
 
-function read_template_line() {
+function read_template_line(    row) {
     if (/^@each /) {
         begin_block()
     } else if (/^@end/) {
         in_block = 0
+    } else if (/^#define shmemx?_[A-Za-z0-9_]* shmem_[A-Za-z0-9_]*$/) {
+        for (row = 1; row <= (in_block ? rows[table] : 1); row++) aliases[++alias_count] = fill($2, row)
     } else if (/^[A-Za-z][A-Za-z0-9_ ]*[ *][a-z_][A-Za-z0-9_]*\(.*\);$/) {
+        if (/^typedef /) return
+        sub(/\(volatile /, "(")
         prototypes[++prototype_count] = $0
         table_of[prototype_count] = in_block ? table : "-"
         has_ctx[prototype_count] = in_block && with_ctx
@@ -83,7 +88,14 @@ function add_names(prototype,    row, name) {
         name = fill(routine_in(prototype), row)
         if (table != "-") typed_names = typed_names " " name
         redirect(name)
-        if (name ~ /^shmem_/) redirect("p" name)
+        if (name !~ /^shmemx_/ || name == "shmemx_malloc_with_hint") redirect("p" name)
+    }
+}
+
+function claim_aliases(    i) {
+    for (i = 1; i <= alias_count; i++) {
+        typed_names = typed_names " " aliases[i]
+        redirect(aliases[i])
     }
 }
 
@@ -279,6 +291,7 @@ function convert(line,    words, count, rest, i) {
     else if (line !~ /^@/) print_text(line)
     else if (words[1] == "@page") begin_page(rest)
     else if (words[1] == "@routines") for (i = 2; i <= count; i++) claim_matching(words[i])
+    else if (words[1] == "@aliases") claim_aliases()
     else if (words[1] == "@synopsis") print_synopsis()
     else if (words[1] == "@use") convert_file(common "/" rest ".txt")
     else if (words[1] == "@settings") print_settings()

@@ -3,18 +3,23 @@
 #   awk [-v twins=1] -f expand-types.awk src/api/type_tables.h include/shmem.h.in
 #
 # Template lines pass through, except for these:
-#   @each TABLE [ctx] [generic] [unless=NAME]
+#   @each TABLE [ctx] [generic] [unless=NAME] [noplt=ROUTINE]
 #   ...one prototype a line...
 #   @end
 #       Repeats the prototypes for each row of PASH_<TABLE>, replacing NAME and TYPE; the table
 #       "-" has one row. "ctx" adds each shmem_ctx_ form. "generic" notes the type-generic names;
-#       "unless" omits the C++ overload that a plain function of the same name already is.
+#       "unless" omits the C++ overload that a plain function of the same name already is;
+#       "noplt" marks one routine with SHMEM_NO_PLT.
 #   @also TABLE OLD=NEW...
 #       In such a block: its generic names take that table's types too, through the routines whose
 #       names these replacements give.
+#   @since VERSION
+#       SHMEMX_API_VERSION below this hides what follows, up to the next @since, with its generic
+#       names. 104 is never hidden. It may stand inside a block.
 #   @c11-generics, @cxx-overloads
 #       Print what was noted.
-# With twins=1 only the shmem_ prototypes are printed, as pshmem_.
+# A parameter written "volatile TYPE *" is declared without the qualifier, but takes such pointers.
+# With twins=1 only the prototypes of shmem_ routines and the older names are printed, with a "p".
 
 FNR == NR {
     read_table_line()
@@ -34,6 +39,10 @@ FNR == NR {
 }
 in_block {
     block[++block_size] = $0
+    next
+}
+/^@since / {
+    set_since($2)
     next
 }
 /^@c11-generics/ {
@@ -77,17 +86,22 @@ function begin_block(    i) {
     }
     in_block = 1
     block_size = with_ctx = with_generic = 0
-    no_overload = also = ""
+    no_overload = no_plt = also = ""
     for (i = 3; i <= NF; i++) {
         if ($i == "ctx") with_ctx = 1
         if ($i == "generic") with_generic = 1
         if ($i ~ /^unless=/) no_overload = substr($i, 8)
+        if ($i ~ /^noplt=/) no_plt = substr($i, 7)
     }
 }
 
 function end_block(    line, row) {
     in_block = 0
     for (line = 1; line <= block_size; line++) {
+        if (block[line] ~ /^@since /) {
+            set_since(substr(block[line], 8))
+            continue
+        }
         for (row = 1; row <= rows[table]; row++) {
             declare(block[line], row)
             if (with_ctx) declare(ctx_form(block[line]), row)
@@ -98,17 +112,58 @@ function end_block(    line, row) {
 }
 
 function declare(pattern, row) {
+    if (!twins && no_plt != "" && name_of(pattern) == no_plt) print "SHMEM_NO_PLT"
     emit(fill(pattern, row))
     if (types[table, row] ~ /_Complex/) note_std_complex(pattern, row, name_of(fill(pattern, row)))
 }
 
+function set_since(version) {
+    if (guard != "") print "#endif"
+    guard = version + 0 > 104 ? "#if SHMEMX_API_VERSION >= " version "\n" : ""
+    printf "%s", guard
+}
+
+function guarded(text) {
+    return guard == "" ? text : guard text "#endif\n"
+}
+
 function emit(line) {
-    if (!twins) {
-        print line
-    } else if (line ~ /^[a-z_].*[ *]shmem_[a-z0-9_]*\(.*\);$/) {
-        match(line, /shmem_[a-z0-9_]*\(/)
-        print substr(line, 1, RSTART - 1) "p" substr(line, RSTART)
+    if (twins) {
+        if (line !~ /^[a-z].*\(.*\);$/ || line ~ /^typedef |shmemx_|[ *]shmem_global_exit/) return
+        match(line, /[a-z0-9_]*\(/)
+        line = substr(line, 1, RSTART - 1) "p" substr(line, RSTART)
     }
+    if (line ~ /^[a-z].*\(volatile .*\);$/) declare_watching(line)
+    else print line
+}
+
+# Each compiler has its own way to let a volatile pointer through: see SHMEM_WATCHED in shmem.h.in.
+function declare_watching(prototype,    list, count, type, word, head, name, first, i, rest, text) {
+    count = parameters_of(prototype, list)
+    type = first = list[1]
+    gsub(/^volatile | \*.*/, "", type)
+    sub(/.*\*/, "", first)
+    for (i = 1; i <= rows["WAIT_TYPES"]; i++) {
+        if (types["WAIT_TYPES", i] == type) word = names["WAIT_TYPES", i]
+    }
+    name = head = substr(prototype, 1, index(prototype, "(") - 1)
+    sub(/.*[ *]/, "", name)
+    text = substr(prototype, index(prototype, "*") + 1)
+    print head "(SHMEM_WATCHED(" word ", " type ") " text
+    if (name != "shmem_wait_until") { # which is a generic name too
+        print "#ifdef SHMEM_MAY_BE_VOLATILE"
+        print "#define " name "(...) " name "(SHMEM_MAY_BE_VOLATILE(__VA_ARGS__))"
+        print "#endif"
+    }
+    if (twins) return
+    for (i = 2; i <= count; i++) {
+        sub(/.*[ *]/, "", list[i])
+        rest = rest ", " list[i]
+    }
+    sub(/;$/, "", text)
+    overloads = overloads guarded("#ifndef SHMEMX_PLAIN_PROTOTYPES\n" \
+        "template <class Word> inline " head "(volatile Word *" text " { " type \
+        " *plain = const_cast<Word *>(" first "); return " name "(plain" rest "); }\n#endif\n")
 }
 
 function fill(pattern, row) {
@@ -156,20 +211,21 @@ function enter_also(pattern,    words, count, i, replacement) {
 function note_generic(pattern,    generic) {
     generic = name_of(pattern)
     sub(/NAME_/, "", generic)
-    generics = generics c11_generic(pattern, generic)
+    generics = generics guarded(c11_generic(pattern, generic))
     note_overloads(pattern, generic)
     if (also == "") return
     note_overloads(enter_also(pattern), generic)
     table = main_table
 }
 
-function note_overloads(pattern, generic,    row) {
+function note_overloads(pattern, generic,    row, text) {
     for (row = 1; row <= rows[table]; row++) {
         if (!is_distinct(row) || names[table, row] == no_overload) continue
-        overloads = overloads forwarder(pattern, row, generic, "")
-        if (with_ctx) overloads = overloads forwarder(ctx_form(pattern), row, generic, "")
+        text = text forwarder(pattern, row, generic, "")
+        if (with_ctx) text = text forwarder(ctx_form(pattern), row, generic, "")
         if (types[table, row] ~ /_Complex/) note_std_complex(pattern, row, generic)
     }
+    overloads = overloads guarded(text)
 }
 
 function c11_generic(pattern, generic,    list, count, head, second, text) {
@@ -185,6 +241,9 @@ function c11_generic(pattern, generic,    list, count, head, second, text) {
             associations(pattern, list[1], 8) ")"
     } else {
         text = "_Generic((first)" associations(pattern, list[1], 8) ")"
+    }
+    if (list[1] ~ /^volatile /) {
+        return "#define " generic "(first, ...) \\\n    " text "(SHMEM_WATCHED_ARGUMENTS(first, __VA_ARGS__))\n"
     }
     return "#define " generic "(" head "...) \\\n    " text "(" head "__VA_ARGS__)\n"
 }
@@ -212,7 +271,7 @@ function table_associations(pattern, parameter, indent,    row, text, qualifier,
 function note_std_complex(pattern, row, name,    real) {
     real = types[table, row]
     sub(/ _Complex/, "", real)
-    overloads = overloads forwarder(pattern, row, name, "Complex<" real ">")
+    overloads = overloads guarded(forwarder(pattern, row, name, "Complex<" real ">"))
 }
 
 # An inline C++ function called name that calls the row's typed routine.
@@ -224,6 +283,7 @@ function forwarder(pattern, row, name, class,    list, count, i, argument, argum
         if (class != "" && list[i] ~ /TYPE/) {
             argument = "reinterpret_cast<" substr(list[i], 1, index(list[i], "*")) ">(" argument ")"
         }
+        if (list[i] ~ /^volatile /) argument = "const_cast<TYPE *>(" argument ")"
         arguments = arguments (i > 1 ? ", " : "") argument
     }
     head = pattern

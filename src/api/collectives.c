@@ -104,6 +104,7 @@ static __attribute__((noinline)) int reduce(shmem_team_t team, void *dest, const
     DEFINE_REDUCTION(shmem_##name##_or_reduce, type, PASH_OR, PASH_REDUCE)   \
     DEFINE_REDUCTION(shmem_##name##_xor_reduce, type, PASH_XOR, PASH_REDUCE)
 PASH_REDUCE_BITWISE_TYPES(DEFINE_BITWISE)
+PASH_AMO_LEGACY_TYPES(DEFINE_BITWISE)
 
 #define DEFINE_ORDERED(name, type)                                           \
     DEFINE_REDUCTION(shmem_##name##_max_reduce, type, PASH_MAX, PASH_REDUCE) \

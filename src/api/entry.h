@@ -2,9 +2,10 @@
 #ifndef PASH_API_ENTRY_H
 #define PASH_API_ENTRY_H
 
+#define SHMEMX_PLAIN_PROTOTYPES
+#define SHMEMX_NO_SHORT_NAMES
 #pragma GCC visibility push(default)
-#include <pshmem.h>
-#include <shmemx.h>
+#include <pshmemx.h>
 #pragma GCC visibility pop
 
 #include "api/type_tables.h"

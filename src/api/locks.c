@@ -23,7 +23,7 @@ PASH_INLINE struct pash_address checked_lock(volatile long *lock)
     return checked_slowly(lock);
 }
 
-PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
+PASH_ROUTINE(void, shmem_set_lock, (long *lock))
 {
     PASH_ENTER();
     if (!pash_lock_set(checked_lock(lock), lock, pash_job.threads_allowed))
@@ -34,7 +34,7 @@ PASH_ROUTINE(void, shmem_set_lock, (volatile long *lock))
     PASH_ANNOUNCE(acquire, lock);
 }
 
-PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
+PASH_ROUTINE(int, shmem_test_lock, (long *lock))
 {
     PASH_ENTER();
     if (pash_lock_try(checked_lock(lock), lock)) {
@@ -47,7 +47,7 @@ PASH_ROUTINE(int, shmem_test_lock, (volatile long *lock))
     return 1;
 }
 
-PASH_ROUTINE(void, shmem_clear_lock, (volatile long *lock))
+PASH_ROUTINE(void, shmem_clear_lock, (long *lock))
 {
     PASH_ENTER();
     PASH_ANNOUNCE(release, lock);

@@ -161,6 +161,22 @@ static void *allocate(struct request request)
     return NULL;
 }
 
+/* The standard leaves this undefined, but Kokkos Remote Spaces frees every View so. */
+static void object_to_interior(const void *ptr, size_t depth, size_t size)
+{
+    static bool warned;
+
+    if (pash_settings.check)
+        pash_fatal("%p is %zu bytes into a block of %zu bytes; pass the pointer that shmem_malloc "
+                   "returned",
+                   ptr, depth, size);
+    if (pash_job.pe == 0 && !warned)
+        pash_warn("%p is %zu bytes into a block of %zu bytes, and is taken to mean the whole "
+                  "block; pass the pointer that shmem_malloc returned",
+                  ptr, depth, size);
+    warned = true;
+}
+
 static struct pash_block checked_block(const void *ptr)
 {
     struct pash_block block = {0, 0};
@@ -176,9 +192,7 @@ static struct pash_block checked_block(const void *ptr)
                    "each block once",
                    ptr);
     if (offset != block.offset)
-        pash_fatal("%p is %zu bytes into a block of %zu bytes; pass the pointer that shmem_malloc "
-                   "returned",
-                   ptr, offset - block.offset, block.size);
+        object_to_interior(ptr, offset - block.offset, block.size);
     return block;
 }
 
@@ -220,7 +234,7 @@ static void *reallocate(void *ptr, size_t size)
     (void)agree_on(&request, old.offset);
     if (resize(offset, request.size)) {
         if (commit(&request, offset, &old))
-            return ptr;
+            return heap_base() + offset;
         (void)resize(offset, old.size);
         if (is_spaced())
             pash_mark_block(
@@ -289,25 +303,25 @@ PASH_ROUTINE(void, shmem_free, (void *ptr))
     deallocate(ptr);
 }
 
-__attribute__((weak)) void *shmalloc(size_t size)
+PASH_ROUTINE(void *, shmalloc, (size_t size))
 {
     PASH_ENTER();
     return malloc_bytes(size);
 }
 
-__attribute__((weak)) void *shmemalign(size_t alignment, size_t size)
+PASH_ROUTINE(void *, shmemalign, (size_t alignment, size_t size))
 {
     PASH_ENTER();
     return align(alignment, size);
 }
 
-__attribute__((weak)) void *shrealloc(void *ptr, size_t size)
+PASH_ROUTINE(void *, shrealloc, (void *ptr, size_t size))
 {
     PASH_ENTER();
     return reallocate(ptr, size);
 }
 
-__attribute__((weak)) void shfree(void *ptr)
+PASH_ROUTINE(void, shfree, (void *ptr))
 {
     PASH_ENTER();
     deallocate(ptr);

@@ -24,12 +24,12 @@ PASH_ROUTINE(int, shmem_n_pes, (void))
     return PASH_CALL(pash_api_job())->npes;
 }
 
-__attribute__((weak)) int _my_pe(void)
+PASH_ROUTINE(int, _my_pe, (void))
 {
     return PASH_CALL(pash_api_job())->pe;
 }
 
-__attribute__((weak)) int _num_pes(void)
+PASH_ROUTINE(int, _num_pes, (void))
 {
     return PASH_CALL(pash_api_job())->npes;
 }

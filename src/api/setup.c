@@ -220,7 +220,7 @@ PASH_ROUTINE(int, shmem_init_thread, (int requested, int *provided))
 }
 
 /* It may be repeated, and needs no finalize. */
-__attribute__((weak)) void start_pes(int npes)
+PASH_ROUTINE(void, start_pes, (int npes))
 {
     (void)npes;
     if (!pash_job.initialized)

@@ -12,20 +12,20 @@
                                  blocking, seen))
 
 #define WAIT_UNTIL(routine, type) \
-    PASH_ROUTINE(void, routine, (volatile type *ivar, int cmp, type cmp_value)) \
+    PASH_ROUTINE(void, routine, (type *ivar, int cmp, type cmp_value)) \
     { \
         (void)WATCH_ONE(type, cmp, true, &(uint64_t){0}); \
     }
 
 #define WAIT(routine, type) \
-    PASH_ROUTINE(void, routine, (volatile type *ivar, type cmp_value)) \
+    PASH_ROUTINE(void, routine, (type *ivar, type cmp_value)) \
     { \
         (void)WATCH_ONE(type, SHMEM_CMP_NE, true, &(uint64_t){0}); \
     }
 
 #define SINGLE(name, type) \
     WAIT_UNTIL(shmem_##name##_wait_until, type) \
-    PASH_ROUTINE(int, shmem_##name##_test, (volatile type *ivar, int cmp, type cmp_value)) \
+    PASH_ROUTINE(int, shmem_##name##_test, (type *ivar, int cmp, type cmp_value)) \
     { \
         return WATCH_ONE(type, cmp, false, &(uint64_t){0}); \
     }
@@ -33,12 +33,12 @@
 /* `last` is the final parameter, and `watch` describes the words. */
 #define SET_FORMS(DEFINE, stem, type, form, last, watch) \
     DEFINE(void, stem##_wait_until_all##form, \
-        (volatile type *ivars, size_t nelems, const int *status, int cmp, last)) \
+        (type *ivars, size_t nelems, const int *status, int cmp, last)) \
     { \
         (void)PASH_CALL(pash_api_watch_all(watch, true)); \
     } \
     DEFINE(int, stem##_test_all##form, \
-        (volatile type *ivars, size_t nelems, const int *status, int cmp, last)) \
+        (type *ivars, size_t nelems, const int *status, int cmp, last)) \
     { \
         return PASH_CALL(pash_api_watch_all(watch, false)); \
     } \
@@ -47,12 +47,12 @@
 
 #define ANY_AND_SOME(DEFINE, stem, type, form, last, watch, blocking) \
     DEFINE(size_t, stem##_any##form, \
-        (volatile type *ivars, size_t nelems, const int *status, int cmp, last)) \
+        (type *ivars, size_t nelems, const int *status, int cmp, last)) \
     { \
         return PASH_CALL(pash_api_watch_any(watch, blocking)); \
     } \
     DEFINE(size_t, stem##_some##form, \
-        (volatile type *ivars, size_t nelems, size_t *indices, const int *status, int cmp, last)) \
+        (type *ivars, size_t nelems, size_t *indices, const int *status, int cmp, last)) \
     { \
         return PASH_CALL(pash_api_watch_some(watch, blocking, indices)); \
     }
@@ -70,13 +70,13 @@
 #define DEPRECATED(name, type) WAIT(shmem_##name##_wait, type)
 
 PASH_WAIT_TYPES(SINGLE)
-PASH_AMO_TYPES(STANDARD_SETS)
+PASH_WAIT_TYPES(STANDARD_SETS)
 PASH_SHORT_TYPES(EXTENDED_SETS)
 PASH_LEGACY_INTEGER_TYPES(DEPRECATED)
 WAIT(shmem_wait, long)
 WAIT_UNTIL(shmem_wait_until, long)
 
-PASH_ROUTINE(uint64_t, shmem_signal_wait_until, (volatile uint64_t *ivar, int cmp, uint64_t cmp_value))
+PASH_ROUTINE(uint64_t, shmem_signal_wait_until, (uint64_t *ivar, int cmp, uint64_t cmp_value))
 {
     uint64_t seen = 0;
     (void)WATCH_ONE(uint64_t, cmp, true, &seen);

@@ -20,10 +20,13 @@
     X(uint32, uint32_t) \
     X(uint64, uint64_t)
 
+#define PASH_LONG_LONG_TYPES(X) \
+    X(longlong, long long)
+
 #define PASH_AMO_LEGACY_TYPES(X) \
     X(int, int) \
     X(long, long) \
-    X(longlong, long long)
+    PASH_LONG_LONG_TYPES(X)
 
 #define PASH_AMO_FLOAT_TYPES(X) \
     X(float, float) \
@@ -93,6 +96,21 @@
 #define PASH_LEGACY_ARITHMETIC_TYPES(X) \
     PASH_LEGACY_ORDERED_TYPES(X) \
     PASH_COMPLEX_TYPES(X)
+
+/* For Open MPI's names, which the headers map to ours. TYPE is also the name of our routine. */
+#define PASH_PEER_WORD_TYPES(X) \
+    X(int32, int) \
+    X(int64, long)
+
+#define PASH_PEER_INTEGER_TYPES(X) \
+    X(int16, short) \
+    PASH_PEER_WORD_TYPES(X)
+
+#define PASH_PEER_BITWISE_TYPES(X) \
+    X(int32, int32) \
+    X(int64, int64) \
+    X(uint32, uint32) \
+    X(uint64, uint64)
 
 /* Untyped routines, as rows X(bits in the name, bytes an element). */
 #define PASH_COLLECTIVE_SIZES(X) \

@@ -16,6 +16,15 @@ fortranmppdir = $(includedir)/mpp
 fortraninclude_HEADERS = $(FORTRAN_INCLUDES)
 fortranmpp_HEADERS = $(FORTRAN_INCLUDES)
 
+declaringdir = $(includedir)/pashmina/declaring
+declaringmppdir = $(declaringdir)/mpp
+nodist_declaring_HEADERS = include/declaring/shmem.fh
+nodist_declaringmpp_HEADERS = include/declaring/shmem.fh
+CLEANFILES += include/declaring/shmem.fh
+include/declaring/shmem.fh: include/shmem.fh include/open-mpi-functions.fh
+	$(AM_V_GEN)$(MKDIR_P) include/declaring && \
+	cat $(srcdir)/include/shmem.fh $(srcdir)/include/open-mpi-functions.fh >$@.tmp && mv $@.tmp $@
+
 man7_MANS = man/shmem_fortran.7
 endif
-EXTRA_DIST += man/shmem_fortran.7
+EXTRA_DIST += include/open-mpi-functions.fh man/shmem_fortran.7
