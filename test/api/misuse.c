@@ -78,7 +78,6 @@ static long *filled_with(long value)
     X(clear_free_lock, shmem_clear_lock, "not hold", (words)) \
     X(bad_thread_level, shmem_init_thread, "\\b99\\b", (99, &(int){0})) \
     X(free_of_stack, shmem_free, "0x", (stack)) \
-    X(free_inside_block, shmem_free, "0x", (block + 1)) \
     X(realloc_of_static, shmem_realloc, "0x", (words, 8)) \
     X(bad_alignment, shmem_align, "\\b24\\b", (24, 8))
 

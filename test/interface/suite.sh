@@ -3,10 +3,15 @@
 # function of OpenSHMEM 1.6 and the seven that it removed, and names.tsv its other names.
 # shellcheck source=test/harness.sh
 . "$(dirname "$0")/../harness.sh"
+use_hosts 2
 
-strict=(-Wall -Wextra -pedantic -Werror -fsyntax-only -I"$PREFIX/include")
+strict=(-Wall -Wextra -pedantic -Wredundant-decls -Wundef -Wshadow -Wconversion -Werror
+    -fsyntax-only -I"$PREFIX/include")
 library=$PREFIX/lib/libpashmina.so
 legacy='start_pes|_my_pe|_num_pes|shmalloc|shfree|shrealloc|shmemalign'
+# Open MPI's typed routines that the standard lacks.
+beyond='shmem_(ctx_)?(int|long|longlong)_(atomic_(fetch_)?(and|or|xor)(_nbi)?|(and|or|xor)_reduce)'
+beyond+='|shmem_u?short_(wait_until|test)_(all|any|some)(_vector)?'
 
 functions() { tail -n +2 "$SUITE/functions.tsv" | cut -f1 | sort; }
 names() { awk -v kinds="^($1)\$" '$2 ~ kinds { print $1 }' "$SUITE/names.tsv"; }
@@ -15,22 +20,96 @@ exported() { nm -D --defined-only --without-symbol-versions "$library"; }
 # none FILE COMPLAINT
 none() { [[ ! -s $1 ]] || fail "$2: $(<"$1")"; }
 
-# Waits, tests and locks may add volatile to their first pointer.
+# prototypes_match COMPILER FLAG...
 prototypes_match() {
+    need "$1"
     awk -F '\t' 'NR == 1 { print "#include <pshmem.h>"; next }
         {
             type = $4
             sub($1 "\\(", "(", type)
-            loose = type
-            if ($1 ~ /wait|test|_lock$/) sub(/\(/, "(volatile ", loose)
-            for (twin = 0; twin <= ($1 ~ /^shmem_/); twin++) {
+            for (twin = 0; twin <= 1; twin++) {
                 name = (twin ? "p" : "") $1
                 is = "__builtin_types_compatible_p(__typeof__(" name "), "
-                printf "_Static_assert(%s%s) || %s%s), \"%s\");\n", is, type, is, loose, name
+                printf "_Static_assert(%s%s), \"%s\");\n", is, type, name
             }
         }' "$SUITE/functions.tsv" >prototypes.c
     (($(grep -c _Static_assert prototypes.c) > 3500))
-    "$OSHCC" -fsyntax-only prototypes.c
+    "$@" -I"$PREFIX/include" -fsyntax-only prototypes.c
+}
+
+# every_routine_can_be_wrapped COMPILER FLAG...: a name is bracketed only where it is a generic too.
+every_routine_can_be_wrapped() {
+    need "$1"
+    awk -F '\t' 'NR == 1 { print "#include <pshmem.h>"; next }
+        {
+            if ($1 ~ /^shmem_(sync|swap|wait_until|signal_(add|set))$/) sub($1, "(&)", $4)
+            for (n = 1; $4 !~ /\(void\)$/ && match($4, /[^@.][,)]( |$)/); n++) {
+                $4 = substr($4, 1, RSTART) " a" n "@" substr($4, RSTART + 1)
+            }
+            gsub(/@/, "", $4)
+            if ($4 !~ /_Complex/) print $4 " { for (;;) (void)p" $1 "; }"
+        }' "$SUITE/functions.tsv" >tool.c
+    "$@" -I"$PREFIX/include" -Wno-unused-value -Wno-address -Werror -fsyntax-only tool.c
+}
+
+# visible VERSION: the names that a C11 program can see.
+visible() {
+    printf '#include <%s>\n' shmem.h pshmem.h |
+        "$OSHCC" -std=c11 "-DSHMEMX_API_VERSION=$1" -E -dD -P -x c - |
+        grep -Eo '\b(p?shmem|SHMEM)_\w+' | sed 's/^p//' | sort -u
+}
+
+later_names_are_hidden() {
+    local in_105='team|TEAM|CTX_INVALID|MALLOC_|with_hints|pcontrol|signal|SIGNAL|atomic_.*_nbi$'
+    in_105+='|_(all|any|some)_vector$|(until|test)_(all|any|some)$|_reduce$'
+    in_105+='|_(alltoalls?|broadcast|f?collect)(mem)?$'
+    local in_106='query_initialized|team_ptr|session|SESSION|_ib(put|get)|signal_(add|set)$|pe_quiet|scan$'
+    visible 106 >all
+    grep -Ev "$in_106" all | diff - <(visible 105)
+    grep -Ev "$in_106|$in_105" all | diff - <(visible 104)
+    run "$OSHCC" -DSHMEMX_API_VERSION=15 -fsyntax-only "$SUITE/usage.c"
+    expect_stderr 'must be 104, 105 or 106'
+}
+
+# older_version_compiles VERSION
+older_version_compiles() {
+    need g++
+    printf '#include <pshmemx.h>\nchar minor[SHMEM_MINOR_VERSION == %d ? 1 : -1];\n' $(($1 - 100)) >old.c
+    gcc "-DSHMEMX_API_VERSION=$1" "${strict[@]}" old.c
+    g++ -x c++ "-DSHMEMX_API_VERSION=$1" "${strict[@]}" old.c
+}
+
+# own_routines_link FLAG...
+own_routines_link() {
+    [[ $# == 0 || -f ${library%.so}.a ]] || skip "the static library is not installed"
+    passes -n 2 "$(compile own_names.c -DSHMEMX_API_VERSION=104 -Werror "$@")"
+}
+
+# Each macro must lead to a routine.
+renamed_routines_exist() {
+    {
+        echo '#include <pshmemx.h>'
+        sed -En 's/^#define (p?shmemx?_\w+) p?shmem_\w+$/void (*to_\1)(void) = (void (*)(void))\1;/p' \
+            "$PREFIX"/include/*shmem*.h
+        echo 'int main(void) { return 0; }'
+    } >renamed.c
+    (($(wc -l <renamed.c) > 200))
+    "$OSHCC" renamed.c -o renamed
+}
+
+# peer_names_pass PES COMPILER FLAG...
+peer_names_pass() {
+    passes -n "$1" "$(COMPILER=$2 compile peer_names.c -Werror "${@:3}")"
+    reject_stderr 'pashmina:'
+}
+
+interior_pointers_are_forgiven() {
+    passes -n 2 interior.c
+    expect_count 1 'warning: .* 64 bytes into a block of 256 bytes' "$STDERR"
+    expect_count 1 'pashmina:' "$STDERR"
+    launch -n 2 SHMEM_CHECK=1 interior.c
+    expect_status 1
+    expect_stderr 'shmem_free.*: error: .* 64 bytes into a block of 256 bytes'
 }
 
 names_are_defined() {
@@ -48,7 +127,7 @@ names_are_defined() {
 twinned() {
     awk 'NR == FNR { if (NF == 3) { address[$3] = $1; kind[$3] = $2 }; next }
          !($1 in kind) { print $1; next }
-         /^shmem_/ && (kind[$1] != "W" || kind["p" $1] != "T" || address[$1] != address["p" $1])' \
+         kind[$1] != "W" || kind["p" $1] != "T" || address[$1] != address["p" $1]' \
         "$1" <(functions) >wrong
     none wrong "missing, or not a weak alias of its twin"
 }
@@ -64,7 +143,7 @@ static_library_is_complete() {
     twinned symbols
     # A static link sees hidden symbols too.
     awk 'NF == 3 { print $3 }' symbols |
-        grep -Ev "^(pash_|p?shmemx?_|($legacy)\$)|_\$" >strays || true
+        grep -Ev "^(pash_|p?shmemx?_|p?($legacy)\$)|_\$" >strays || true
     none strays "outside our namespaces"
 }
 
@@ -72,7 +151,8 @@ static_library_is_complete() {
 nothing_else_is_exported() {
     echo '#include <shmemx.h>' | "$OSHCC" -E -x c - >extensions
     {
-        functions | sed 'p; s/^shmem_/pshmem_/'
+        functions | sed 'p; s/^/p/'
+        grep -Eo "\b($beyond)\b" extensions | sed 'p; s/^/p/'
         grep -o '\bshmemx_[A-Za-z0-9_]*' extensions | sed 'p; s/^/p/' || true
     } | sort -u >allowed
     exported | awk '$2 != "A" { print $3 }' | sort -u | comm -23 - allowed |
@@ -93,8 +173,10 @@ headers_are_clean() {
     for standard in "${@:3}"; do
         "$1" -x "$2" "-std=$standard" "${strict[@]}" "$SUITE/usage.c"
     done
-    for header in shmem.h shmemx.h pshmem.h; do
+    for header in shmem.h shmemx.h pshmem.h pshmemx.h; do
         echo "#include <$header>" | "$1" -x "$2" "-std=$3" "${strict[@]}" -
+        # Without it, gcc takes shmem.h for a system header and says nothing.
+        echo "#include <$header>" | "$1" -x "$2" "-std=$3" "${strict[@]}" -DSHMEMX_PLAIN_PROTOTYPES -
     done
 }
 
@@ -105,11 +187,12 @@ no_macro_leaks() {
     for file in base ours; do
         "$OSHCC" -std=c11 -E -dM $file.c | awk '{ sub(/\(.*/, "", $2); print $2 }' | sort >$file
     done
-    comm -13 base ours | grep -Ev '^(P?SHMEMX?_|p?shmemx?_)' | comm -23 - <(names constant | sort) >leaks
+    comm -13 base ours | grep -Ev '^(P?SHMEMX?_|p?shmemx?_|PySHMEM_HAVE_|_SHMEM_ALLTOALLS?_SYNC_SIZE$)' |
+        grep -Evx 'my_pe|num_pes|globalexit' | comm -23 - <(names constant | sort) >leaks
     none leaks "macros outside the standard's namespaces"
     # Programs take these to mean another vendor's library, and bale's configure Cray's signatures.
     "$OSHCC" -E -dD ours.c >expanded
-    grep -Eow 'OSHMEM_[A-Z_]*|SHMEM_PLATFORM_[A-Z_]*|CRAY_SHMEM[A-Z_]*|shmemx_(team_)?alltoallv|shmemx_putmem_signal' \
+    grep -Eow 'OSHMEM_[A-Z_]*|SHMEM_PLATFORM_[A-Z_]*|CRAY_SHMEM[A-Z_]*|shmemx_team_alltoallv|shmemx_putmem_signal' \
         expanded >foreign || true
     none foreign "names that belong to other libraries"
 }
@@ -127,7 +210,7 @@ no_declaration_leaks() {
             sort -u >$file
     done
     grep -qx shmem_init ours
-    comm -13 base ours | grep -Ev "^(SHMEMX?_|p?shmemx?_|(struct|enum|union|$legacy)\$)" >leaks || true
+    comm -13 base ours | grep -Ev "^(SHMEMX?_|p?shmemx?_|(struct|enum|union|p?($legacy))\$)" >leaks || true
     none leaks "declarations outside the standard's namespaces"
 }
 
@@ -148,7 +231,27 @@ no_function_is_defined_twice() {
 }
 
 check "no function is defined twice" no_function_is_defined_twice
-check "every function is declared with its prototype, and its twin too" prototypes_match
+for compiler in gcc clang; do
+    check "every function and twin has the standard's prototype under $compiler" prototypes_match $compiler
+done
+check "a tool can wrap every routine under gcc" every_routine_can_be_wrapped gcc
+check "a tool can wrap every routine under pedantic gcc" every_routine_can_be_wrapped gcc -pedantic -DSHMEMX_PLAIN_PROTOTYPES
+check "a tool can wrap every routine under clang" every_routine_can_be_wrapped clang -pedantic
+check "a tool can wrap every routine in C++" every_routine_can_be_wrapped g++ -x c++
+check "SHMEMX_API_VERSION hides exactly the later names" later_names_are_hidden
+for version in 104 105; do
+    check "the headers compile as version $version" older_version_compiles $version
+done
+check "a program's own routines may have later names" own_routines_link
+check "a program's own routines may have later names, linked statically" own_routines_link -static-libpashmina
+check "every renamed routine exists" renamed_routines_exist
+check "other libraries' names in C" peer_names_pass 3 oshcc
+check "other libraries' names in C++" peer_names_pass 2 oshc++ -x c++
+check "other libraries' names across hosts" peer_names_pass 2+1 oshcc
+for setting in SHMEM_CHECK=1 SHMEM_DELAY=1; do
+    check "other libraries' names with $setting" passes -n 3 $setting peer_names.c
+done
+check "a pointer into a block is forgiven once, but not under --check" interior_pointers_are_forgiven
 check "every constant, type, generic and header is there" names_are_defined
 check "the shared library exports every function and its twin" shared_library_is_complete
 check "the static library has every function and its twin" static_library_is_complete

@@ -21,14 +21,14 @@ static uint64_t signal_word;
 static int32_t small[2];
 
 /* Names that a program may use for itself, and that complex.h or stdbool.h would take. */
-static int I, complex;
+static int I, complex, my_pe;
 
 void use_the_headers(void);
 
 void use_the_headers(void)
 {
     void (*sync_function)(int, int, int, long *) = shmem_sync;
-    void (*wait_function)(volatile long *, int, long) = shmem_wait_until;
+    void (*wait_function)(long *, int, long) = shmem_wait_until;
     void (*signal_functions[])(uint64_t *, uint64_t, int) = {shmem_signal_add, shmem_signal_set};
     shmem_team_config_t team_config;
     shmem_ctx_session_config_t session_config;
@@ -39,13 +39,17 @@ void use_the_headers(void)
     shmem_ctx_session_start(contexts[0], 0, &session_config, SHMEM_CTX_SESSION_TOTAL_OPS);
     shmem_info_get_name(name);
     sync_function(0, 0, 1, psync);
-    wait_function(&flag, SHMEM_CMP_EQ, 0);
+    wait_function(psync, SHMEM_CMP_EQ, 0);
     signal_functions[0](&signal_word, 1, 0);
     shmem_sync(0, 0, 1, psync);
     shmem_wait_until(&flag, SHMEM_CMP_EQ, 0);
     shmem_long_wait(&flag, 1);
     shmem_signal_add(&signal_word, 1, 0);
     shmem_set_lock(&lock);
+    shmemx_int64_wait(&flag, 1);
+    shmem_long_wait_until_all(&flag, 1, NULL, SHMEM_CMP_EQ, shmem_test_lock(&lock));
+    shmem_long_wait_until_all(NULL, 0, NULL, SHMEM_CMP_EQ, 0);
+    my_pe = my_pe() + num_pes();
     shmem_int32_and_reduce(teams[0], small, small, 1);
 #if defined(__cplusplus) || __STDC_VERSION__ >= 201112L
     shmem_sync(teams[0]);

@@ -33,8 +33,8 @@ every_name_is_documented() {
         render "$page" | sed -n '/^SYNOPSIS/,/^DESCRIPTION/p; /^TYPED NAMES/,$p' |
             tr -cs 'A-Za-z0-9_' '\n' | sed "s|\$| $page|"
     done | sort -u >named
-    # A twin shares the page of its shmem_ function.
-    paste -d ' ' names pages | sed 's/^pshmem_/shmem_/' | sort -u | comm -23 - named >unnamed
+    # A twin shares the page of its function.
+    paste -d ' ' names pages | sed 's/^p//' | sort -u | comm -23 - named >unnamed
     [[ ! -s unnamed ]] || fail "these pages do not name their routines: $(<unnamed)"
 }
 

@@ -156,6 +156,10 @@ void pash_psync_take(const struct pash_pe_set *members, struct pash_address *add
     const uint64_t set = pack(members);
     char name[128];
 
+    if (taken && taken->array == own) { /* a routine made of several collectives */
+        *address = stand_in_of(taken);
+        return;
+    }
     pash_bounds_check("pSync", own, PASH_PSYNC_BYTES);
     warn_of_overlap(own, caller);
     struct psync *psync = look_up(array);
