@@ -71,7 +71,8 @@ install-pkgconfig-aliases:
 	cd '$(DESTDIR)$(pkgconfigdir)' && umask 022 && for alias in $(PKGCONFIG_ALIASES); do \
 	    file=$${alias%:*}.pc; \
 	    test ! -e $$file || $(IS_OUR_MODULE) || $(KEEP_PEERS_FILE); \
-	    case $$file in *-fort.pc) flags=' $(WRAPPED_FCFLAGS)' ;; *) flags= ;; esac; \
+	    case $$file in *-fort.pc) flags=' $(WRAPPED_FCFLAGS)' ;; \
+	        oshmem*) flags=' -DSHMEMX_SHORT_NAMES' ;; *) flags= ;; esac; \
 	    rm -f $$file && $(SED) -e "s/^Version: .*/Version: $${alias#*:}/" \
 	        -e "s/^Cflags: .*/&$$flags/" pashmina.pc >$$file || exit 1; \
 	done

@@ -3,7 +3,6 @@
 #define PASH_API_ENTRY_H
 
 #define SHMEMX_PLAIN_PROTOTYPES
-#define SHMEMX_NO_SHORT_NAMES
 #pragma GCC visibility push(default)
 #include <pshmemx.h>
 #pragma GCC visibility pop

@@ -3,6 +3,8 @@
 # "nm -D". Each routine that it exports gets an entry, and so does each other name of Open MPI's for it.
 
 FILENAME ~ /\.h$/ {
+    if (sub(/SHMEM_WATCHED\([a-z0-9]+, /, ""))
+        sub(/\) /, " *")
     if (match($0, /^[a-z][a-z0-9_ ]*[ *]+[a-z_0-9]+\(.*\);$/) && $1 != "typedef" && $1 != "extern") {
         head = substr($0, 1, index($0, "(") - 1)
         match(head, /[a-z_0-9]+$/)
@@ -13,7 +15,7 @@ FILENAME ~ /\.h$/ {
     next
 }
 
-$2 ~ /^[TW]$/ && $3 !~ /^pashmina_/ {
+$2 ~ /^[TW]$/ && $3 !~ /^(pashmina|__wrap)_/ {
     split($3, part, /@+/)
     version[part[1]] = part[2] == "" ? "PASHMINA_1" : part[2]
     exported[++count] = part[1]
@@ -58,6 +60,7 @@ function entry(name, native,    declared, arguments) {
     if (name in written || !(native in version))
         return
     written[name]
+    print "#undef " name
     declared = declared_as(native)
     arguments = declared == "" ? "" : translated(declared)
     if (!(native in is_declared))
@@ -94,15 +97,8 @@ function synonyms(name,    fortran) {
         return
     }
     synonym(name, name)
-    if (name ~ /^shmem_.*(and|or|xor)(_reduce)?$/) {
-        respelled(name, "_int32_", "_int_")
-        respelled(name, "_int64_", "_long_")
-        respelled(name, "_int64_", "_longlong_")
-    }
     if (name ~ /^shmem_u?int(32|64)_atomic_(fetch_)?(and|or|xor)$/)
         respelled(name, "^shmem_", "shmemx_")
-    if (name ~ /^shmemx_u?short_(wait|test)/)
-        respelled(name, "^shmemx_", "shmem_")
     if (name ~ /^shmem_[a-z]+_(p|g|wait|wait_until|c?swap|set|fetch|f?add|f?inc|[a-z]+_to_all)$/) {
         respelled(name, "^shmem_short_", "shmemx_int16_")
         respelled(name, "^shmem_int_", "shmemx_int32_")
@@ -123,7 +119,6 @@ END {
         if (exported[i] !~ /^p/)
             synonyms(exported[i])
     synonym("shmem_sync_deprecated", "shmem_sync")
-    synonym("shmemx_malloc_with_hint", "shmem_malloc_with_hints")
     synonym("my_pe", "shmem_my_pe")
     synonym("num_pes", "shmem_n_pes")
     exit count == 0

@@ -5,6 +5,7 @@
 
 #include "api/foreign.h"
 
+#define SHMEMX_PLAIN_PROTOTYPES
 #include <shmemx.h>
 
 #define PASH_LABEL(name) __asm__(#name)

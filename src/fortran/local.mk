@@ -25,6 +25,15 @@ include/declaring/shmem.fh: include/shmem.fh include/open-mpi-functions.fh
 	$(AM_V_GEN)$(MKDIR_P) include/declaring && \
 	cat $(srcdir)/include/shmem.fh $(srcdir)/include/open-mpi-functions.fh >$@.tmp && mv $@.tmp $@
 
+ranksdir = $(declaringdir)/ranks
+ranksmppdir = $(ranksdir)/mpp
+nodist_ranks_HEADERS = include/declaring/ranks/shmem.fh
+nodist_ranksmpp_HEADERS = include/declaring/ranks/shmem.fh
+CLEANFILES += include/declaring/ranks/shmem.fh
+include/declaring/ranks/shmem.fh: include/declaring/shmem.fh
+	$(AM_V_GEN)$(MKDIR_P) include/declaring/ranks && \
+	{ cat include/declaring/shmem.fh && echo '      INTEGER SHMEM_MY_PE, SHMEM_N_PES'; } >$@.tmp && mv $@.tmp $@
+
 man7_MANS = man/shmem_fortran.7
 endif
 EXTRA_DIST += include/open-mpi-functions.fh man/shmem_fortran.7

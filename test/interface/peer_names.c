@@ -93,8 +93,8 @@ int main(void)
     handles();
     shmem_init();
     shmemx_thread_register();
-    my_pe = my_pe();
-    num_pes = num_pes();
+    my_pe = shmem_my_pe();
+    num_pes = shmem_n_pes();
     CHECK(my_pe == p_my_pe() && num_pes == p_num_pes() && num_pes <= MOST_PES);
     CHECK_EQ(shmemx_local_npes(), shmem_team_n_pes(SHMEM_TEAM_SHARED));
     signed_bitwise();

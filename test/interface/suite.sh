@@ -103,6 +103,23 @@ peer_names_pass() {
     reject_stderr 'pashmina:'
 }
 
+# dialect_builds KIND COMPILER LANGUAGE [FLAG...]
+dialect_builds() {
+    need "$2"
+    OSHCC_CC=$2 "$OSHCC" -g -x "$3" "-D$1" "${@:4}" -c "$SUITE/dialects.c" 2>messages
+    OSHCC_CC=$2 "$OSHCC" dialects.o -o dialects 2>>messages
+    none messages "the compiler's messages"
+    passes -n 2 "$WORK/dialects"
+}
+
+other_errors_are_shown() {
+    printf '#include <shmem.h>\nint f(void) { return my_pe() + absent; }\n' >wrong.c
+    run "$OSHCC" -c wrong.c
+    expect_status 1
+    expect_stderr 'absent.* undeclared'
+    reject_stderr implicit
+}
+
 interior_pointers_are_forgiven() {
     passes -n 2 interior.c
     expect_count 1 'warning: .* 64 bytes into a block of 256 bytes' "$STDERR"
@@ -143,7 +160,7 @@ static_library_is_complete() {
     twinned symbols
     # A static link sees hidden symbols too.
     awk 'NF == 3 { print $3 }' symbols |
-        grep -Ev "^(pash_|pashmina_foreign_|p?shmemx?_|p?($legacy)\$)|_\$" >strays || true
+        grep -Ev "^(pash_|pashmina_foreign_|__wrap_|p?shmemx?_|p?($legacy)\$)|_\$" >strays || true
     none strays "outside our namespaces"
 }
 
@@ -156,7 +173,7 @@ nothing_else_is_exported() {
         grep -o '\bshmemx_[A-Za-z0-9_]*' extensions | sed 'p; s/^/p/' || true
     } | sort -u >allowed
     exported | awk '$2 != "A" { print $3 }' | sort -u | comm -23 - allowed |
-        grep -Ev '^(p?shmemx?_[a-z0-9_]+|start_pes|my_pe|num_pes|shp[a-z]+)_$|^pashmina_foreign_' >strays || true
+        grep -Ev '^(p?shmemx?_[a-z0-9_]+|start_pes|my_pe|num_pes|shp[a-z]+)_$|^pashmina_foreign_|^__wrap_(my_pe|num_pes|globalexit)$' >strays || true
     none strays "exported, but neither in the standard nor in shmemx.h"
 }
 
@@ -188,10 +205,10 @@ no_macro_leaks() {
         "$OSHCC" -std=c11 -E -dM $file.c | awk '{ sub(/\(.*/, "", $2); print $2 }' | sort >$file
     done
     comm -13 base ours | grep -Ev '^(P?SHMEMX?_|p?shmemx?_|PySHMEM_HAVE_|_SHMEM_ALLTOALLS?_SYNC_SIZE$)' |
-        grep -Evx 'my_pe|num_pes|globalexit' | comm -23 - <(names constant | sort) >leaks
+        comm -23 - <(names constant | sort) >leaks
     none leaks "macros outside the standard's namespaces"
     # Programs take these to mean another vendor's library, and bale's configure Cray's signatures.
-    "$OSHCC" -E -dD ours.c >expanded
+    cc -I"$PREFIX/include" -E -dD ours.c >expanded
     grep -Eow 'OSHMEM_[A-Z_]*|SHMEM_PLATFORM_[A-Z_]*|CRAY_SHMEM[A-Z_]*|shmemx_team_alltoallv|shmemx_putmem_signal' \
         expanded >foreign || true
     none foreign "names that belong to other libraries"
@@ -244,6 +261,14 @@ for version in 104 105; do
 done
 check "a program's own routines may have later names" own_routines_link
 check "a program's own routines may have later names, linked statically" own_routines_link -static-libpashmina
+for kind in SHORT_NAMES OWN_FUNCTIONS VOLATILE_TOOL; do
+    for compiler in 'gcc c' 'clang c' 'g++ c++' 'clang++ c++'; do
+        # shellcheck disable=SC2086
+        check "a program with $kind builds under ${compiler% *}" dialect_builds $kind $compiler -Wall -Werror
+    done
+done
+check "short names with warnings off" dialect_builds SHORT_NAMES gcc c -w -std=gnu89
+check "a second attempt shows the remaining errors" other_errors_are_shown
 check "every renamed routine exists" renamed_routines_exist
 check "other libraries' names in C" peer_names_pass 3 oshcc
 check "other libraries' names in C++" peer_names_pass 2 oshc++ -x c++

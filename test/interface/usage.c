@@ -49,7 +49,7 @@ void use_the_headers(void)
     shmemx_int64_wait(&flag, 1);
     shmem_long_wait_until_all(&flag, 1, NULL, SHMEM_CMP_EQ, shmem_test_lock(&lock));
     shmem_long_wait_until_all(NULL, 0, NULL, SHMEM_CMP_EQ, 0);
-    my_pe = my_pe() + num_pes();
+    my_pe = shmem_my_pe();
     shmem_int32_and_reduce(teams[0], small, small, 1);
 #if defined(__cplusplus) || __STDC_VERSION__ >= 201112L
     shmem_sync(teams[0]);

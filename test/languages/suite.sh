@@ -129,6 +129,7 @@ for source in "${fortran_programs[@]}"; do
     everywhere "Fortran ${source%.*}" fortran_passes "$source" "${settings[@]}"
 done
 check "Fortran for Open MPI, with functions undeclared" fortran_passes 2 undeclared.f90
+check "Fortran with its ranks undeclared" fortran_passes 2 undeclared_ranks.f90
 check "every Fortran routine is tested" every_fortran_routine_is_tested
 check "Fortran constants match C's" fortran_constants_match_c
 check "Fortran global exit flushes its units" fortran_global_exit_flushes

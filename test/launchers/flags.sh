@@ -123,9 +123,9 @@ pe_may_run_other_launchers() {
 }
 
 start_with_mpich() {
-    [[ $(cc -print-file-name=libmpich.so.12) == /* ]] || skip "MPICH is not installed"
+    pkg-config --exists mpich || skip "MPICH's development files are not installed"
     export ASAN_OPTIONS=detect_leaks=0 UCX_TLS=self,sm,tcp
-    start "$(compile with_mpi.c -DWITH_MPICH -l:libmpich.so.12)" "$@"
+    start "$(compile with_mpi.c --mpi=mpich)" "$@"
 }
 
 mpich_shares_the_job() {

@@ -2,11 +2,7 @@
  * Or the second is abort. */
 #include "check.h"
 
-#ifdef WITH_MPICH
-#include "mpich_abi.h"
-#else
 #include <mpi.h>
-#endif
 
 static int total;
 

@@ -123,7 +123,7 @@ symbols_are_versioned() {
     expect_dynamic "$library" 'SONAME.*\[libpashmina\.so\.[0-9]+\]'
     nm -D --defined-only --with-symbol-versions "$library" >symbols
     grep -q ' shmem_init@@PASHMINA_1$' symbols
-    ! grep -Ev '[ @]PASHMINA_[0-9.]+$' symbols || fail "those have no version"
+    ! grep -Ev '[ @]PASHMINA_([0-9.]+|PRIVATE)$' symbols || fail "those have no version"
 }
 
 need_baseline() {

@@ -156,8 +156,10 @@ peer_modules_are_ours() {
     local name
     export PKG_CONFIG_LIBDIR=$PREFIX/lib/pkgconfig
     for name in oshmem oshmem-c oshmem-cxx sandia-openshmem osss-ucx; do
-        [[ $(pkg-config --cflags --libs $name) == "$(pkg-config --cflags --libs pashmina)" ]] || fail "$name differs"
+        pkg-config --cflags --libs $name | sed 's/ -DSHMEMX_SHORT_NAMES//' | diff - <(pkg-config --cflags --libs pashmina)
     done
+    # shellcheck disable=SC2046
+    cc -Werror "$TOP/test/interface/dialects.c" $(pkg-config --cflags --libs oshmem) -o short_names
     pkg-config --exists 'oshmem >= 4.1' 'sandia-openshmem >= 1.5'
     [[ -x $PREFIX/bin/oshfort ]] || return 0
     # shellcheck disable=SC2046

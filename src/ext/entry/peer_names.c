@@ -2,14 +2,26 @@
  * its own, and they end the job on misuse, having no result in which to report it. */
 #include "api/untyped.h"
 
-__attribute__((weak)) int shmemx_my_pe(void)
+/* oshcc links a program to these if it calls the short names undeclared. Exported under those
+ * names, they would capture the variables of a library that is loaded later. */
+#define SHORT_NAME(result, name, parameters)                      \
+    __attribute__((visibility("default")))                        \
+    result pash_short_##name parameters __asm__("__wrap_" #name); \
+    result pash_short_##name parameters
+
+SHORT_NAME(int, my_pe, (void))
 {
-    return PASH_CALL(pash_api_job())->pe;
+    return pshmem_my_pe();
 }
 
-__attribute__((weak)) int shmemx_num_pes(void)
+SHORT_NAME(int, num_pes, (void))
 {
-    return PASH_CALL(pash_api_job())->npes;
+    return pshmem_n_pes();
+}
+
+SHORT_NAME(void, globalexit, (int status))
+{
+    pshmem_global_exit(status);
 }
 
 __attribute__((weak)) int shmemx_local_npes(void)

@@ -1,5 +1,6 @@
 WRAPPER_TEMPLATE = src/tools/wrappers/wrapper.sh.in
-EXTRA_DIST += $(WRAPPER_TEMPLATE)
+WRAPPER_PARTS = $(WRAPPER_TEMPLATE) src/tools/wrappers/mpi.sh src/tools/wrappers/dialects.sh
+EXTRA_DIST += $(WRAPPER_PARTS)
 
 bin_SCRIPTS = bin/oshcc bin/oshc++
 if HAVE_FORTRAN
@@ -17,17 +18,19 @@ WRITE_WRAPPER = $(MKDIR_P) bin && $(SED) \
 	-e "s|@MPI_WRAPPERS[@]|$$mpi|g" \
 	-e "s|@BIN_TO_INCLUDE[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(includedir)')|g" \
 	-e "s|@BIN_TO_LIB[@]|$$($(RELATIVE_PATH) '$(bindir)' '$(libdir)')|g" \
+	-e '/^\. .*mpi\.sh$$/r $(srcdir)/src/tools/wrappers/mpi.sh' \
+	-e '/^\. .*dialects\.sh$$/r $(srcdir)/src/tools/wrappers/dialects.sh' -e '/^\. /d' \
 	$(srcdir)/$(WRAPPER_TEMPLATE) >$@.tmp && chmod +x $@.tmp && mv $@.tmp $@
 
-bin/oshcc: $(WRAPPER_TEMPLATE) Makefile
+bin/oshcc: $(WRAPPER_PARTS) Makefile
 	$(AM_V_GEN)language=C variable=CC override=OSHCC_CC compiler='$(WRAPPED_CC)' flags=; \
 	mpi=mpicc; $(WRITE_WRAPPER)
 
-bin/oshc++: $(WRAPPER_TEMPLATE) Makefile
+bin/oshc++: $(WRAPPER_PARTS) Makefile
 	$(AM_V_GEN)language=C++ variable=CXX override=OSHCXX_CXX compiler='$(CXX)' flags=; \
 	mpi='mpicxx mpic++'; $(WRITE_WRAPPER)
 
-bin/oshfort: $(WRAPPER_TEMPLATE) Makefile
+bin/oshfort: $(WRAPPER_PARTS) Makefile
 	$(AM_V_GEN)language=Fortran variable=FC override=OSHFORT_FC compiler='$(FC)' \
 	flags='$(WRAPPED_FCFLAGS)' mpi='mpifort mpif90'; $(WRITE_WRAPPER)
 
