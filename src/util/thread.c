@@ -37,7 +37,7 @@ static char state_of(pid_t thread)
     const ssize_t length = read(file, text, sizeof text);
     (void)close(file);
     const char *name_end = length > 3 ? memrchr(text, ')', (size_t)length - 2) : NULL;
-    return name_end ? name_end[2] : 0;
+    return (char)(name_end ? name_end[2] : 0);
 }
 
 bool pash_thread_is_asleep(pid_t thread)

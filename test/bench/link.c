@@ -60,8 +60,9 @@ void bench_allocate(void)
 static void move(bool sends, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
-        const ssize_t moved = sends ? send(link_socket, outgoing + done, bytes - done, MSG_DONTWAIT)
-                                    : recv(link_socket, incoming + done, bytes - done, MSG_DONTWAIT);
+        const ssize_t moved = sends
+                                  ? send(link_socket, outgoing + done, bytes - done, MSG_DONTWAIT)
+                                  : recv(link_socket, incoming + done, bytes - done, MSG_DONTWAIT);
         if (moved == 0 || (moved < 0 && errno != EAGAIN && errno != EINTR))
             bench_fail("the link", moved ? strerror(errno) : "was closed");
         done += moved > 0 ? (size_t)moved : 0;

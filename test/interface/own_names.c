@@ -1,4 +1,7 @@
 /* A program for 1.4, with routines and types of its own whose names were later taken. */
+#ifndef SHMEMX_API_VERSION
+#define SHMEMX_API_VERSION 104
+#endif
 #include <assert.h>
 #include <shmem.h>
 

@@ -64,7 +64,7 @@ static void alltoallv(int log_stride)
         return;
     memset(dest, 0, sizeof dest);
     for (int i = 0; i < members; i++) {
-        source_offsets[i] = (size_t)(i * ROOM + rank);
+        source_offsets[i] = (size_t)i * ROOM + (size_t)rank;
         dest_offsets[i] = (size_t)(members - 1 - i) * ROOM;
         sizes[i] = bytes_between(rank, i);
         memset(source + source_offsets[i], 1 + rank * MOST_PES + i, sizes[i]);

@@ -3,6 +3,7 @@
 
 libfabric2=$OMPI5/lib/libfabric.so.1
 traffic=$TOP/test/ofi/traffic.c
+# shellcheck disable=SC2034 # the suites use it
 native=SHMEM_OFI_ATOMICS=native
 
 shim() {

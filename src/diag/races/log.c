@@ -14,6 +14,7 @@
 
 enum { RING_RECORDS = 1 << 15, LOCKED = 1, SHARING_A_TIME = 16 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writer and reader share no line
 struct ring {
     _Atomic uint64_t state; /* twice the records written, plus LOCKED */
     _Alignas(PASH_CACHE_LINE) _Atomic uint64_t read;

@@ -134,7 +134,8 @@ static void add_share(const struct pash_options *options, int threads, int rank,
         enter_domain(options, within, &rank, &count);
     const int objects =
         pash_cpus_count(within, options->bind_to ? options->bind_to : unit_of(options));
-    const struct pash_share share = pash_binding_share(options, threads, objects, rank, count);
+    const struct pash_share share =
+        pash_binding_share(options, threads, objects, rank, count ? count : 1);
     for (int i = 0; i < share.count; i++)
         pash_cpus_add(cpus,
                       pash_cpus_object(within, share.type, (share.first + i) % objects)->cpuset);

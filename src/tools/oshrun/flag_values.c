@@ -83,7 +83,7 @@ static bool take_output(struct pash_options *options, const char *setting, const
 static bool take_mca(struct pash_options *options, const struct use *use,
                      struct pash_problem *problem)
 {
-    const char *const value = use->second_value;
+    const char *const value = use->second_value ? use->second_value : "";
     const bool is_seq = strcmp(use->value, "rmaps") == 0 && strcmp(value, "seq") == 0;
     const char *const name = is_seq ? "--map-by" : pash_flag_for_parameter(use->value);
 

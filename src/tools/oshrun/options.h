@@ -29,6 +29,7 @@ enum pash_numbering {
     PASH_NUMBER_ROUND_DOMAINS
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by subject; there is one
 struct pash_options {
     struct pash_program *programs;
     size_t program_count;

@@ -250,7 +250,9 @@ static uint64_t hash_members(uint64_t seed, const struct pash_pe_set *pes)
 {
     const int members[] = {pash_pe_set_at(pes, 0), pash_pe_set_at(pes, pes->size - 1), pes->stride,
                            pes->size, pes->list != NULL};
-    return pash_hash(seed, members, sizeof members);
+    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+        seed = pash_scramble(seed + (uint64_t)members[i] + 1);
+    return seed;
 }
 
 static struct pash_key key_of_team(const struct pash_group *group)

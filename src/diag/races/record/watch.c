@@ -106,7 +106,7 @@ void pash_watch_quiet(uint32_t context)
 {
     const uint64_t bit = UINT64_C(1) << context % 64;
 
-    if (RELAXED(watch.open_contexts) & bit && (watch.open_contexts &= ~bit) == 0)
+    if (RELAXED(watch.open_contexts) & bit && atomic_fetch_and(&watch.open_contexts, ~bit) == bit)
         watch.generation++;
 }
 

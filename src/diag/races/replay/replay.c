@@ -123,8 +123,9 @@ static void follow(struct pash_actor *observer, const struct pash_access *write)
         join(observer, &write->shows->clock);
         observer->last_sync = PASH_SYNCED_BY_FLAG;
     }
-    if (write->path)
-        learn_of_fenced(observer, write->path, &write->shows->clock);
+    if (!write->path)
+        return;
+    learn_of_fenced(observer, write->path, &write->shows->clock);
     if (write->flags & PASH_LOG_SIGNAL)
         learn(observer, &write->path->signal, write->step);
 }
