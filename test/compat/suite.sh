@@ -5,7 +5,7 @@
 use_hosts 2
 
 folder=$PREFIX/lib/pashmina/compat
-said='oshrun: note: .*peer runs on Pashmina in place of Open MPI'
+said='oshrun: note: the program runs on Pashmina in place of Open MPI'
 
 # Sets $peer to the folder in which Open MPI 4 or 5 is installed.
 choose() {
@@ -39,9 +39,11 @@ agrees_with_its_header() {
 
 through_a_wrapper() {
     build 4
-    passes -n 2 "LD_LIBRARY_PATH=$folder" sh -c "$WORK/peer"
+    passes -n 2 env UNUSED=1 "$WORK/peer"
     expect_count 2 '^Pashmina' "$STDOUT"
-    passes -n 2 SHMEM_COMPAT=1 sh -c "$WORK/peer"
+    passes -n 2 "LD_LIBRARY_PATH=$folder" sh -c "exec $WORK/peer"
+    expect_count 2 '^Pashmina' "$STDOUT"
+    passes -n 2 SHMEM_COMPAT=1 sh -c "exec $WORK/peer"
     expect_count 2 '^Pashmina' "$STDOUT"
 }
 

@@ -7,11 +7,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LIBRARY "liboshmem.so.40"
 
-enum { MOST_SEGMENTS = 64, MOST_TAGS = 512 };
+enum { MOST_SEGMENTS = 64, MOST_TAGS = 512, MOST_WORDS = 32 };
 
 struct image {
     int file;
@@ -63,13 +64,13 @@ static const Elf64_Dyn *find_tag(const Elf64_Dyn *tags, size_t count, Elf64_Sxwo
     return NULL;
 }
 
-static enum pash_compat examine(int file, bool is_forced)
+static enum pash_compat examine(int file)
 {
     struct image image = {.file = file};
     Elf64_Dyn tags[MOST_TAGS];
-    const size_t count = file < 0 ? 0 : read_tags(&image, tags);
+    const size_t count = read_tags(&image, tags);
     const Elf64_Dyn *strings = find_tag(tags, count, DT_STRTAB);
-    bool needs = is_forced;
+    bool needs = false;
 
     for (size_t i = 0; strings && i < count && !needs; i++) {
         char name[sizeof LIBRARY];
@@ -85,22 +86,36 @@ static enum pash_compat examine(int file, bool is_forced)
                : PASH_COMPAT_BY_PATH;
 }
 
-enum pash_compat pash_compat_of(const struct pash_program *program, const char *setting)
+static enum pash_compat examine_word(const char *name, const char *directory)
 {
-    const char *name = program->command.items[0];
-
-    if (setting && pash_setting_means_off(setting))
-        return PASH_COMPAT_NEEDLESS;
-    const bool is_relative = program->directory && name[0] != '/' && strchr(name, '/');
+    const bool is_relative = directory && name[0] != '/' && strchr(name, '/');
     char *const there =
-        pash_format("%s%s%s", is_relative ? program->directory : "", is_relative ? "/" : "", name);
-    char *const path = pash_find_program(there);
-    const int file = open(path ? path : there, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const enum pash_compat compat = examine(file, setting && pash_setting_means_on(setting));
+        pash_format("%s%s%s", is_relative ? directory : "", is_relative ? "/" : "", name);
+    char *const found = pash_find_program(there);
+    const char *const path = found ? found : there;
+    struct stat status;
+    /* Merely opening a pipe or a device can disturb it. */
+    const bool is_program =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IXUSR;
+    const int file = is_program ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    const enum pash_compat compat = file < 0 ? PASH_COMPAT_NEEDLESS : examine(file);
 
     if (file >= 0)
         (void)close(file);
-    free(path);
+    free(found);
     free(there);
     return compat;
+}
+
+/* The program may be an argument of a wrapper, such as numactl. */
+enum pash_compat pash_compat_of(const struct pash_program *program, const char *setting)
+{
+    if (setting && pash_setting_means_off(setting))
+        return PASH_COMPAT_NEEDLESS;
+    for (size_t i = 0; i < program->command.count && i < MOST_WORDS; i++) {
+        const enum pash_compat compat = examine_word(program->command.items[i], program->directory);
+        if (compat != PASH_COMPAT_NEEDLESS)
+            return compat;
+    }
+    return setting && pash_setting_means_on(setting) ? PASH_COMPAT_BY_PATH : PASH_COMPAT_NEEDLESS;
 }

@@ -201,9 +201,8 @@ void pash_environment_note_compat(const struct pash_options *options)
             compat_in(&environment, &options->programs[i]) != PASH_COMPAT_NEEDLESS;
         pash_words_free(&environment);
         if (is_needed) {
-            pash_note("%s runs on Pashmina in place of Open MPI's liboshmem; SHMEM_COMPAT=0 turns "
-                      "that off",
-                      options->programs[i].command.items[0]);
+            pash_note("the program runs on Pashmina in place of Open MPI's liboshmem; "
+                      "SHMEM_COMPAT=0 turns that off");
             return;
         }
     }
