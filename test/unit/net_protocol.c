@@ -293,6 +293,25 @@ Test(net_protocol, lone_operations_need_no_step_of_the_target_and_register_nothi
     }
 }
 
+Test(net_protocol, a_look_for_silent_peers_leaves_operations_lone)
+{
+    start_passive(0, true);
+    struct pash_net *net = world.pes[0].channel->net;
+    const uint64_t batches = net->counters.batches;
+
+    world.pes[1].is_stopped = true;
+    for (uint64_t round = 1; round <= ROUNDS; round++)
+        for (int is_busy = 0; is_busy < 2; is_busy++) {
+            if (is_busy)
+                world_post(0, put(1, DATA, round, 1));
+            net->last_tick -= PASH_SECOND;
+            (void)pash_net_progress(net, false);
+            world_flush(0, 1);
+        }
+    CHECK(net->counters.batches == batches);
+    world_destroy();
+}
+
 Test(net_protocol, a_flag_or_signal_arrives_though_the_origin_hears_nothing_of_ordered_writes)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {

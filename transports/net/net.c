@@ -131,8 +131,10 @@ static void watch_peers(struct pash_net *net, uint64_t now)
             peer->reported = peer->reported && peer->failure;
             continue;
         }
-        /* A transfer may only be waiting its turn here, so an empty batch asks the peer itself. */
-        if (peer->retired == peer->sealed && !peer->open && !pash_net_peer_open_batch(peer))
+        /* A transfer may only be waiting its turn here, so an empty batch asks the peer itself.
+         * Puts gather until that is answered, so a transfer that was just begun causes none. */
+        if (peer->silence > 0 && peer->retired == peer->sealed && !peer->open &&
+            !pash_net_peer_open_batch(peer))
             continue;
         /* Nothing new was sent, and what was may be batches that asked for no answer. */
         if (peer->silence > 0)

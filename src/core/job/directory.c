@@ -84,8 +84,8 @@ void pash_introduction_read(int pe, struct pash_introduction *introduction)
     memset(introduction, 0, sizeof *introduction);
     (void)pash_pmi_get(pe, INTRODUCTION_KEY, introduction, sizeof *introduction);
     if (introduction->agreement != agreement())
-        pash_fatal("PE %d runs another version of Pashmina, or with other settings, or only one of "
-                   "the two was built with Open MPI; give every PE "
+        pash_fatal("PE %d runs another version of Pashmina, or was built with another library, or "
+                   "runs with other settings; give every PE "
                    "the same library and the same " AGREED_SETTINGS,
                    pe);
     if (introduction->leader < 0 || introduction->leader > pe ||

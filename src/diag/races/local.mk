@@ -18,6 +18,8 @@ endif
 libpashmina_races_la_SOURCES = src/diag/races/runtime/runtime.h src/diag/races/runtime/runtime.c \
 	src/diag/races/runtime/memory.c src/diag/races/runtime/openmp.c \
 	src/diag/races/runtime/pthreads.c
+# With a sanitizer, gcc has other prototypes for the stand-ins built in.
+libpashmina_races_la_CFLAGS = $(AM_CFLAGS) -fno-builtin
 libpashmina_races_la_LDFLAGS = -version-info 0:0:0 -shared
 racesdir = $(libdir)/pashmina
 races_DATA = src/diag/races/runtime/races.specs
