@@ -94,7 +94,7 @@ static void fences(void)
 static void sizes(void)
 {
     enum { LARGEST = 5 << 20 };
-    unsigned char *dest = shmem_malloc(LARGEST + 1);
+    unsigned char *dest = shmem_align(4096, LARGEST + 1); /* reads from there are split */
     unsigned char *source = malloc(LARGEST);
     unsigned char *back = malloc(LARGEST);
     static const size_t lengths[] = {1,    7,    8,     9,     1792,  1793,  3841,   7936,

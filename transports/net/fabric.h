@@ -86,7 +86,7 @@ struct pash_fabric_work {
 /* One read, write or atomic. For an atomic, `handle` covers this struct itself. */
 struct pash_fabric_rma {
     struct pash_fabric_work work;
-    void *reserved[10];
+    void *reserved[12];
     uint64_t peer;
     const void *key;
     size_t offset; /* from the first byte that the key opens */

@@ -15,14 +15,15 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 enum { KEY_ATTEMPTS = 1 << 16 };
+enum { PAGE_BYTES = 4096, HEADER_BYTES = 16, DEFERRED_BYTES = 256, LONGEST_UNSPLIT = 96 << 10 };
 
 /* In the `reserved` of an RMA, since FI_ASYNC_IOV lets the provider keep these. */
 struct vectors {
-    void *descriptor;
+    void *descriptors[2];
     union {
         struct {
-            struct iovec local;
-            struct fi_rma_iov remote;
+            struct iovec local[2];
+            struct fi_rma_iov remote[2];
         } bulk;
         struct {
             struct fi_ioc operand, compare, result;
@@ -140,23 +141,42 @@ static int send_message(struct pash_fabric *fabric, uint64_t peer, const void *d
     return (int)-fi_send(ofi->endpoint, data, bytes, descriptor_of(handle), peer, work);
 }
 
+/* A socket's data is copied to just behind the provider's header, at the start of a page. AMD's
+ * processors copy several times slower from an address a little before that, as a page-aligned
+ * source is. Returns how many of its first bytes are to be read last, which moves the rest
+ * elsewhere. */
+static size_t bytes_to_defer(const struct pash_ofi *ofi, const struct pash_fabric_rma *rma,
+                             size_t bytes)
+{
+    const struct fi_tx_attr *limits = ofi->info->tx_attr;
+    const bool may_split = limits->iov_limit > 1 && limits->rma_iov_limit > 1;
+    const bool is_slow = ofi->fabric.uses_sockets && rma->offset % PAGE_BYTES < HEADER_BYTES &&
+                         bytes > LONGEST_UNSPLIT;
+
+    return may_split && is_slow ? DEFERRED_BYTES : 0;
+}
+
 static int move(struct pash_fabric *fabric, struct pash_fabric_rma *rma, bool writes, void *local,
                 size_t bytes)
 {
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     const struct pash_ofi_key *key = rma->key;
+    const uint64_t remote = key->address + rma->offset;
+    const size_t deferred = writes ? 0 : bytes_to_defer(ofi, rma, bytes);
+    void *const descriptor = descriptor_of(rma->handle);
     struct vectors *vectors = (struct vectors *)rma->reserved;
-    const struct fi_msg_rma message = {.msg_iov = &vectors->bulk.local,
-                                       .desc = &vectors->descriptor,
-                                       .iov_count = 1,
+    const struct fi_msg_rma message = {.msg_iov = vectors->bulk.local,
+                                       .desc = vectors->descriptors,
+                                       .iov_count = deferred ? 2 : 1,
                                        .addr = rma->peer,
-                                       .rma_iov = &vectors->bulk.remote,
-                                       .rma_iov_count = 1,
+                                       .rma_iov = vectors->bulk.remote,
+                                       .rma_iov_count = deferred ? 2 : 1,
                                        .context = &rma->work};
 
-    *vectors =
-        (struct vectors){descriptor_of(rma->handle),
-                         .bulk = {{local, bytes}, {key->address + rma->offset, bytes, key->key}}};
+    *vectors = (struct vectors){
+        {descriptor, descriptor},
+        .bulk = {{{(char *)local + deferred, bytes - deferred}, {local, deferred}},
+                 {{remote + deferred, bytes - deferred, key->key}, {remote, deferred, key->key}}}};
     const int error =
         (int)-(writes ? fi_writemsg(ofi->endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
                       : fi_readmsg(ofi->endpoint, &message, FI_COMPLETION));
@@ -184,7 +204,7 @@ static int atomic(struct pash_fabric *fabric, struct pash_fabric_rma *rma, const
     struct pash_ofi *ofi = (struct pash_ofi *)fabric;
     const struct pash_ofi_key *key = rma->key;
     struct vectors *vectors = (struct vectors *)rma->reserved;
-    void **descriptor = &vectors->descriptor;
+    void **descriptor = vectors->descriptors;
     const struct fi_msg_atomic message = {
         .msg_iov = &vectors->operand,
         .desc = descriptor,
@@ -197,8 +217,10 @@ static int atomic(struct pash_fabric *fabric, struct pash_fabric_rma *rma, const
         .context = &rma->work,
     };
 
-    *vectors = (struct vectors){descriptor_of(rma->handle), .operand = {&rma->operand, 1},
-                                .compare = {&rma->compare, 1}, .result = {&rma->result, 1},
+    *vectors = (struct vectors){{descriptor_of(rma->handle)},
+                                .operand = {&rma->operand, 1},
+                                .compare = {&rma->compare, 1},
+                                .result = {&rma->result, 1},
                                 .remote = {key->address + rma->offset, 1, key->key}};
     /* fi_atomic(3) implies delivery for those that fetch, but cxi flushes only when asked. */
     const uint64_t flags = FI_COMPLETION | FI_DELIVERY_COMPLETE;
