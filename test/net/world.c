@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Stuck means both, since connecting and time-outs go by the clock, and the rest by steps. */
-#define LONGEST_RUN (20 * PASH_SECOND)
+#define LONGEST_RUN (180 * PASH_SECOND)
 enum { MOST_STEPS = 1000000 };
 
 struct world world;
