@@ -32,7 +32,7 @@ choose_fortran_include() {
 
 # Runs the compiler, and keeps its status and messages.
 attempt() {
-    { messages=$("$@" 2>&1 >&3 3>&-); } 3>&1
+    { messages=$("$@" 2>&1 >&9 9>&-); } 9>&1 # make's job server has 3 and 4
     status=$?
 }
 
