@@ -292,6 +292,7 @@ static void one_sided(void)
     const long pid = shmem_long_g(&flag, 1);
     put_and_get(512, 1);
     on_second_host("kill -STOP $p; until grep -q stopped /proc/$p/status; do :; done", pid);
+    pause_ms(1500); /* so that a heartbeat is left unanswered */
     put_and_get(1, 2);
     put_and_get(512, 3);
     const long before = packets_sent();

@@ -312,6 +312,37 @@ Test(net_protocol, a_look_for_silent_peers_leaves_operations_lone)
     world_destroy();
 }
 
+/* As the library's heartbeat does. */
+Test(net_protocol, a_put_stays_lone_while_another_channel_awaits_an_answer)
+{
+    struct pash_completion answered = {0};
+    uint64_t answer = 0;
+
+    start_passive(0, true);
+    struct pash_net *net = &world.pes[0].net;
+    struct pash_channel *other = pash_net_open_channel(net, false);
+    world.pes[1].is_stopped = true;
+    CHECK(pash_net_post(other, &(struct pash_op){.kind = PASH_OP_GET,
+                                                 .pe = 1,
+                                                 .remote = put(1, DATA, 0, 1).remote,
+                                                 .local = &answer,
+                                                 .bytes = sizeof answer,
+                                                 .completion = &answered}));
+    while (net->peer_of[1]->backlog)
+        world_step();
+    for (uint64_t round = 1; round <= ROUNDS; round++) {
+        world_post(0, put(1, FLAG, round, 1));
+        CHECK(!net->peer_of[1]->open);
+        world_flush(0, 1);
+        CHECK(world.pes[1].memory[FLAG] == round);
+    }
+    CHECK(!pash_completion_done(&answered));
+    world.pes[1].is_stopped = false;
+    world_await(&answered);
+    pash_net_close_channel(other);
+    world_destroy();
+}
+
 Test(net_protocol, a_flag_or_signal_arrives_though_the_origin_hears_nothing_of_ordered_writes)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {

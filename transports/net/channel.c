@@ -72,6 +72,12 @@ static void send_lone(struct pash_net_pair *pair, const struct pash_op *op, bool
                            peer->acknowledged < peer->sealed ? PASH_ANSWER_SOON : PASH_ANSWER_NONE);
 }
 
+/* What only another channel awaits, such as a heartbeat's answer, is no reason to gather. */
+static bool awaits_answer(const struct pash_net_pair *pair)
+{
+    return pash_min(pair->last_batch, pair->peer->asked) > pair->peer->acknowledged;
+}
+
 static bool add_record(struct pash_channel *channel, struct pash_net_pair *pair, struct pash_op *op,
                        enum pash_net_way way)
 {
@@ -104,7 +110,7 @@ bool pash_net_channel_post(struct pash_channel *channel, struct pash_op *op, boo
     const bool is_flag = writes && note_write(channel, pair, op, is_fenced);
     const bool is_kept = pair->awaits_flag && pair->last_batch > peer->sealed;
     const bool gathers = streaming || op->flags & PASH_OP_HOLD || peer->backlog ||
-                         peer->asked > peer->acknowledged || (peer->open && !(is_kept && is_flag));
+                         awaits_answer(pair) || (peer->open && !(is_kept && is_flag));
     const enum pash_net_way way =
         pair == &channel->pairs[op->pe] ? pash_net_way(pair, op, gathers) : PASH_NET_WAY_RECORD;
 

@@ -131,8 +131,7 @@ static void watch_peers(struct pash_net *net, uint64_t now)
             peer->reported = peer->reported && peer->failure;
             continue;
         }
-        /* A transfer may only be waiting its turn here, so an empty batch asks the peer itself.
-         * Puts gather until that is answered, so a transfer that was just begun causes none. */
+        /* A transfer may only be waiting its turn here, so an empty batch asks the peer itself. */
         if (peer->silence > 0 && peer->retired == peer->sealed && !peer->open &&
             !pash_net_peer_open_batch(peer))
             continue;
