@@ -61,6 +61,12 @@ main_thread_ends_first() {
     passes -n 1+1 "${settings[@]}" "$TOP/test/process/last_thread.c" unfinalized
 }
 
+# Without /proc/self/ns, UCX would take the test hosts for one, and try the loopback.
+starts_after_the_main_thread() {
+    choose "$1"
+    passes -n 1+1 "${settings[@]}" UCX_NET_DEVICES=eth0 late_start.c
+}
+
 oshinfo_shows_both() {
     choose ucx
     run "$OSHINFO" --providers
@@ -88,6 +94,7 @@ else
 fi
 
 for way in ucx ucx@newest; do
+    check "$way needs no /proc/net once the main thread has ended" starts_after_the_main_thread $way
     check "$way leaves the process alone" over $way 2+1 manners.c
     check "a killed peer is named over $way" killed_peer $way
 done

@@ -132,6 +132,7 @@ static void note_transport(const char *transport, const char *device, void *argu
     struct pash_ucx *ucx = argument;
     const bool is_tcp = strcmp(transport, "tcp") == 0;
 
+    ucx->interfaces += is_tcp && strcmp(device, "lo") != 0;
     if (is_tcp && ucx->fabric.pins)
         return;
     if (!is_tcp && !ucx->fabric.pins)
@@ -175,10 +176,15 @@ static ucs_status_t create_worker(struct pash_ucx *ucx, const struct pash_fabric
     struct pash_lent_variable segments[] = {{.name = "UCX_TCP_TX_SEG_SIZE", .value = "64k"},
                                             {.name = "UCX_TCP_RX_SEG_SIZE", .value = "64k"}};
     const bool lends = !job->has_card && !getenv(segments[0].name) && !getenv(segments[1].name);
+    /* To choose between equal interfaces, UCX reads /proc/net whenever one wakes or goes idle, and
+     * aborts if that has gone with the main thread. With one interface there is no choice. */
+    struct pash_lent_variable preference = {.name = "UCX_TCP_PREFER_DEFAULT", .value = "n"};
     const struct pash_tcp_census earlier = pash_tcp_ports_count();
 
     pash_variables_lend(segments, lends ? PASH_COUNT(segments) : 0);
+    pash_variables_lend(&preference, ucx->interfaces <= 1 ? 1 : 0);
     const ucs_status_t status = pash_ucp.worker_create(ucx->context, &parameters, &ucx->worker);
+    pash_variables_take_back(&preference, 1);
     pash_variables_take_back(segments, PASH_COUNT(segments));
     ucx->listeners = pash_tcp_ports_since(earlier);
     return status;
@@ -291,7 +297,7 @@ const char *pash_ucx_open_worker(struct pash_ucx *ucx, struct pash_fabric_start 
 /* Endpoints go with the worker. Closing each would wait for a peer that may have gone. */
 void pash_ucx_close_worker(struct pash_ucx *ucx)
 {
-    /* UCX would abort, since /proc/net has gone with that thread. The process is ending anyway. */
+    /* UCX may abort, since /proc/net has gone with that thread. The process is ending anyway. */
     const bool can_close = !pash_main_thread_has_ended();
 
     if (ucx->worker && can_close)

@@ -37,6 +37,7 @@ struct pash_ucx {
     struct pash_ucx_queue buffers, early, finished;
     struct pash_congestion congestion;
     struct pash_tcp_ports listeners;
+    size_t interfaces; /* that UCX may use for TCP, other than the loopback */
     char devices[256];
     char message[1024]; /* the last that was returned */
 };
