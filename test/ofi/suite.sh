@@ -57,9 +57,11 @@ plain_loops_are_batched() {
     (($(counter 0 batches) >= 1000)) || fail "operations were gathered"
 }
 
+# Retries only measure for how long the peer was without a core.
 private_contexts_seldom_lock() {
     over default 1+1 SHMEM_STATS=1 traffic.c rounds=1000000 private
-    (($(counter 0 locks) * 100 < $(counter 0 operations))) || fail "the lock was taken too often"
+    local locks=$(($(counter 0 locks) - $(counter 0 retries)))
+    ((locks > 0 && locks * 100 < $(counter 0 operations))) || fail "the lock was taken $locks times"
     over default 1+1 SHMEM_OFI_BATCH_MEMORY=32k traffic.c private
 }
 

@@ -343,6 +343,33 @@ Test(net_protocol, a_put_stays_lone_while_another_channel_awaits_an_answer)
     world_destroy();
 }
 
+Test(net_protocol, a_stream_that_waits_for_a_stopped_peer_counts_its_retries_apart)
+{
+    enum { WITH_STAGES = 3, TRIES = 1000 };
+    struct pash_op add = atomic(1, COUNTER, PASH_AMO_ADD, 1);
+    uint64_t posted = 0;
+
+    world_create(2, WITH_STAGES);
+    for (int pe = 0; pe < world.npes; pe++) {
+        world.fabrics[pe].abilities.native_atomics = false;
+        world.fabrics[pe].abilities.message_memory = PASH_MIB;
+    }
+    world_connect();
+    const struct pash_net_counters *counted = &world.pes[0].net.counters;
+    world.pes[1].is_stopped = true;
+    for (int refusals = 0; refusals < TRIES;) {
+        const bool accepted = pash_net_post(world.pes[0].channel, &add);
+        posted += accepted;
+        refusals += !accepted;
+    }
+    CHECK(counted->retries == TRIES);
+    CHECK(counted->locks > TRIES && (counted->locks - TRIES) * 10 < posted);
+    world.pes[1].is_stopped = false;
+    world_flush(0, 1);
+    CHECK(world.pes[1].memory[COUNTER] == posted);
+    world_destroy();
+}
+
 Test(net_protocol, a_flag_or_signal_arrives_though_the_origin_hears_nothing_of_ordered_writes)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {

@@ -260,6 +260,7 @@ static __attribute__((noinline)) bool post_slowly(struct pash_channel *channel, 
         channel->is_private ? post_behind_stage(channel, op) : post_at_pace(channel, op);
     refused_by = accepted ? NULL : net;
     net->counters.operations += accepted;
+    net->counters.retries += !accepted;
     const bool is_due = net->counters.operations / POSTS_PER_POLL != polls_due;
     /* While threads stand in line to post, no other gets to poll. */
     const bool stands_in = (is_due || !accepted) && atomic_exchange(&net->missed_poll, false);
@@ -481,10 +482,11 @@ void pash_net_report(struct pash_net *net)
               " batch_bytes=%" PRIu64 " replies=%" PRIu64 " controls=%" PRIu64 " received=%" PRIu64
               " held=%" PRIu64 " refused=%" PRIu64 " writes=%" PRIu64 " reads=%" PRIu64
               " rma_bytes=%" PRIu64 " native_atomics=%" PRIu64 " key_requests=%" PRIu64
-              " locks=%" PRIu64,
+              " locks=%" PRIu64 " retries=%" PRIu64,
               net->fabric->provider, net->fabric->domain, peers, counted.operations,
               counted.batches, counted.batch_bytes, counted.replies, counted.controls,
               counted.received, counted.held, counted.refused, counted.writes, counted.reads,
-              counted.rma_bytes, counted.native_atomics, counted.grants, counted.locks);
+              counted.rma_bytes, counted.native_atomics, counted.grants, counted.locks,
+              counted.retries);
     unlock(net);
 }

@@ -189,7 +189,8 @@ struct pash_net_transfers {
 struct pash_net_counters {
     uint64_t operations, batches, batch_bytes, replies, controls, received, held, refused;
     uint64_t writes, reads, rma_bytes, native_atomics, grants;
-    uint64_t locks; /* taken to post */
+    uint64_t locks;   /* taken to post */
+    uint64_t retries; /* those after which the caller had to wait and post again */
 };
 
 struct pash_net {
