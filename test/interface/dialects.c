@@ -15,6 +15,14 @@ void shmem_set_lock(volatile long *lock)
     wrapped++;
     pshmem_set_lock(lock);
 }
+#elif defined(SPARE_CLOCK)
+#include <shmemx.h>
+#ifndef HAVE_SHMEMX_WTIME
+static double shmemx_wtime(void)
+{
+    return 0;
+}
+#endif
 #endif
 
 int main(void)
@@ -31,6 +39,8 @@ int main(void)
     shmem_set_lock(&word);
     shmem_clear_lock(&word);
     assert(wrapped == 1);
+#elif defined(SPARE_CLOCK)
+    assert(shmemx_wtime() > 0);
 #else
     if (my_pe() != shmem_my_pe() || num_pes() != 2)
         globalexit(1);

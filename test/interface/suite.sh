@@ -204,7 +204,8 @@ no_macro_leaks() {
     for file in base ours; do
         "$OSHCC" -std=c11 -E -dM $file.c | awk '{ sub(/\(.*/, "", $2); print $2 }' | sort >$file
     done
-    comm -13 base ours | grep -Ev '^(P?SHMEMX?_|p?shmemx?_|PySHMEM_HAVE_|_SHMEM_ALLTOALLS?_SYNC_SIZE$)' |
+    comm -13 base ours |
+        grep -Ev '^(P?SHMEMX?_|p?shmemx?_|PySHMEM_HAVE_|HAVE_SHMEMX_WTIME$|_SHMEM_ALLTOALLS?_SYNC_SIZE$)' |
         comm -23 - <(names constant | sort) >leaks
     none leaks "macros outside the standard's namespaces"
     # Programs take these to mean another vendor's library, and bale's configure Cray's signatures.
@@ -261,7 +262,7 @@ for version in 104 105; do
 done
 check "a program's own routines may have later names" own_routines_link
 check "a program's own routines may have later names, linked statically" own_routines_link -static-libpashmina
-for kind in SHORT_NAMES OWN_FUNCTIONS VOLATILE_TOOL; do
+for kind in SHORT_NAMES OWN_FUNCTIONS VOLATILE_TOOL SPARE_CLOCK; do
     for compiler in 'gcc c' 'clang c' 'g++ c++' 'clang++ c++'; do
         # shellcheck disable=SC2086
         check "a program with $kind builds under ${compiler% *}" dialect_builds $kind $compiler -Wall -Werror
