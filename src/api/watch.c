@@ -46,12 +46,28 @@ static bool is_included(const struct pash_watch *watch, size_t index)
     return !watch->status || !watch->status[index];
 }
 
+static const volatile char *word_at(const struct pash_watch *watch, size_t index)
+{
+    return (const volatile char *)watch->ivars + index * watch->size;
+}
+
 static bool is_ready(const struct pash_watch *watch, size_t index)
 {
     if (!is_included(watch, index) || !satisfies(watch, index, load(watch, watch->ivars, index)))
         return false;
-    PASH_ANNOUNCE(seen, (const volatile char *)watch->ivars + index * watch->size, watch->size);
+    PASH_ANNOUNCE(seen, word_at(watch, index), watch->size);
     return true;
+}
+
+/* A test also tells the program which words are not ready, and it may be waiting for just that. */
+static void announce_tested(const struct pash_watch *watch, size_t first, size_t end)
+{
+    for (size_t next = first; PASH_IS_HEARD(seen) && first < end; first = ++next) {
+        while (next < end && is_included(watch, next))
+            next++;
+        if (next > first)
+            PASH_ANNOUNCE(seen, word_at(watch, first), (next - first) * watch->size);
+    }
 }
 
 static bool is_empty(const struct pash_watch *watch)
@@ -107,9 +123,12 @@ static void explain(const void *subject, const volatile void *word, char *text, 
                        found, watch->count);
 }
 
-/* After a look that failed: whether to look again. */
-static bool keep_looking(const struct pash_watch *watch, struct pash_waiter *waiter, bool blocking)
+/* After a look that failed, at the words from `first` to before `end`: whether to look again. */
+static bool keep_looking(const struct pash_watch *watch, size_t first, size_t end,
+                         struct pash_waiter *waiter, bool blocking)
 {
+    if (!blocking)
+        announce_tested(watch, first, end);
     waiter->explain = explain;
     waiter->subject = watch;
     pash_wait_allow_cancel(waiter);
@@ -126,7 +145,7 @@ bool pash_api_watch_one(const struct pash_watch *watch, bool blocking, uint64_t 
     check("ivar", watch);
     struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, watch->ivars);
     while (!satisfies(watch, 0, *seen = load(watch, watch->ivars, 0)))
-        if (!keep_looking(watch, &waiter, blocking))
+        if (!keep_looking(watch, 0, 1, &waiter, blocking))
             return false;
     pash_wait_end(&waiter);
     PASH_ANNOUNCE(seen, watch->ivars, watch->size);
@@ -138,10 +157,9 @@ bool pash_api_watch_all(const struct pash_watch *watch, bool blocking)
     PASH_SCOPE();
     check("ivars", watch);
     for (size_t i = 0; i < watch->count; i++) {
-        const volatile char *word = (const volatile char *)watch->ivars + i * watch->size;
-        struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, word);
+        struct pash_waiter waiter = PASH_WAITER(PASH_NO_PEER, word_at(watch, i));
         while (is_included(watch, i) && !is_ready(watch, i))
-            if (!keep_looking(watch, &waiter, blocking))
+            if (!keep_looking(watch, i, i + 1, &waiter, blocking))
                 return false;
         pash_wait_end(&waiter);
     }
@@ -190,7 +208,7 @@ size_t pash_api_watch_any(const struct pash_watch *watch, bool blocking)
             }
             index = index + 1 < watch->count ? index + 1 : 0;
         }
-    } while (keep_looking(watch, &waiter, blocking));
+    } while (keep_looking(watch, 0, watch->count, &waiter, blocking));
     return SIZE_MAX;
 }
 
@@ -208,7 +226,9 @@ size_t pash_api_watch_some(const struct pash_watch *watch, bool blocking, size_t
         for (size_t i = 0; i < watch->count; i++)
             if (is_ready(watch, i))
                 indices[found++] = i;
-    } while (found == 0 && keep_looking(watch, &waiter, blocking));
+    } while (found == 0 && keep_looking(watch, 0, watch->count, &waiter, blocking));
+    if (found > 0 && found < watch->count && !blocking)
+        announce_tested(watch, 0, watch->count);
     pash_wait_end(&waiter);
     return found;
 }

@@ -48,7 +48,7 @@ struct pash_listeners {
     PASH_EVENT(request, const struct pash_completion *completion);
     PASH_EVENT(request_done, const struct pash_completion *completion);
 
-    /* Synchronization: a fence; a wait or test saw its word; a lock was set, or is about to
+    /* Synchronization: a fence; a wait or test saw these words; a lock was set, or is about to
      * be cleared; a wait is about to sleep, or has ended after that. */
     PASH_EVENT(fence, const struct pash_ctx *ctx);
     PASH_EVENT(seen, const volatile void *word, size_t bytes);

@@ -125,6 +125,50 @@ static void polled_flag(void)
         sink = table[1];
 }
 
+static long flags[3];
+static const int middle_left_out[] = {0, 1, 0};
+
+/* PE 1 is to test that the flags are 0, and fail on the last. Only if PE 0 set that one does the
+ * failure order the data. The tool cannot see the loop, since this is not built with it. */
+static bool is_tester(void)
+{
+    long *flag_of_data = &flags[is_fixed ? 2 : 1];
+    if (me == 0) {
+        shmem_long_put(table, (long[]){1, 2, 3}, 3, 1);
+        shmem_fence();
+        shmem_long_atomic_set(flag_of_data, 1, 1);
+    }
+    while (me == 1 && !*(volatile long *)flag_of_data)
+        continue;
+    flags[2] = 1;
+    return me == 1;
+}
+
+static void failed_test(void)
+{
+    if (is_tester() && !shmem_long_test(&flags[2], SHMEM_CMP_EQ, 0))
+        shmem_long_get(&table[8], table, 3, 1);
+}
+
+static void failed_test_all(void)
+{
+    if (is_tester() && !shmem_long_test_all(flags, 3, middle_left_out, SHMEM_CMP_EQ, 0))
+        shmem_long_get(&table[8], table, 3, 1);
+}
+
+static void failed_test_any(void)
+{
+    if (is_tester() && shmem_long_test_any(&flags[1], 2, &middle_left_out[1], SHMEM_CMP_EQ, 0) > 1)
+        shmem_long_get(&table[8], table, 3, 1);
+}
+
+static void failed_test_some(void)
+{
+    size_t found[3];
+    if (is_tester() && shmem_long_test_some(flags, 3, found, middle_left_out, SHMEM_CMP_EQ, 0) == 1)
+        shmem_long_get(&table[8], table, 3, 1);
+}
+
 /* The next round's put may come before this round's load. */
 static void no_reply(void)
 {
@@ -266,6 +310,10 @@ int main(int argc, char **argv)
                  CASE(polled_flag),
                  CASE(plain_flag),
                  CASE(flag_through_pointer),
+                 CASE(failed_test),
+                 CASE(failed_test_all),
+                 CASE(failed_test_any),
+                 CASE(failed_test_some),
                  CASE(no_reply),
                  CASE(mixed_atomics),
                  CASE(broadcast_is_no_barrier),

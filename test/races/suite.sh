@@ -119,6 +119,10 @@ for pes in 2 1+1; do
     check "a volatile flag with no fence: $pes" instrumented $pes 'the flag may pass the data' volatile_flag
     check "a race that the run got away with: $pes" instrumented $pes 'reads: load' no_reply
 done
+for form in test test_all test_any test_some; do
+    check "a $form that fails has seen its words, and no others" plain 2 'reads: shmem_long_get' failed_$form
+done
+check "a test that fails has seen its word: 1+1" plain 1+1 'reads: shmem_long_get' failed_test
 check "a pair of places is reported once, with the allocation" is_reported_once
 check "atomics of two types" plain 2 'only if they have one type' mixed_atomics
 check "a source reused before its put is complete" instrumented 2 'writes: store' early_reuse
