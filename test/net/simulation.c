@@ -38,8 +38,9 @@ static void stream(const struct simulation *job, int pe)
 static size_t take_touched_bytes(const struct pash_net_buffers *buffers)
 {
     const size_t page = (size_t)getpagesize();
-    const size_t pages = (buffers->count * buffers->size + page - 1) / page;
-    const size_t kept = ((buffers->count - buffers->for_batches) * buffers->size + page - 1) / page;
+    const size_t pages = (buffers->arena_bytes + page - 1) / page;
+    const size_t kept =
+        (buffers->arena_bytes - buffers->for_batches * buffers->size + page - 1) / page;
     unsigned char *resident = pash_calloc(pages, 1);
     size_t touched = 0;
 

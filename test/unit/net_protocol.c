@@ -370,6 +370,29 @@ Test(net_protocol, a_stream_that_waits_for_a_stopped_peer_counts_its_retries_apa
     world_destroy();
 }
 
+Test(net_protocol, buffers_keep_off_page_starts_and_within_the_cap)
+{
+    const size_t caps[] = {32 * PASH_KIB, 33 * PASH_KIB, PASH_MIB, 8 * PASH_MIB};
+
+    for (size_t i = 0; i < PASH_COUNT(caps); i++) {
+        world_create(2, i);
+        for (int pe = 0; pe < world.npes; pe++) {
+            world.fabrics[pe].abilities.message_memory = caps[i];
+            world.fabrics[pe].abilities.cheap_message = SIZE_MAX;
+        }
+        world_connect();
+        const struct pash_net_buffers *buffers = &world.pes[0].net.buffers;
+        CHECK(buffers->arena_bytes + buffers->spare_stages * PASH_NET_STAGE_BYTES <= caps[i]);
+        for (size_t j = 0; j < buffers->count; j++) {
+            const size_t offset =
+                (size_t)((char *)buffers->table[j].header - (char *)buffers->arena);
+            CHECK(offset + buffers->size <= buffers->arena_bytes);
+            CHECK(offset % 4096 != 0 || buffers->count * buffers->size == caps[i]);
+        }
+        world_destroy();
+    }
+}
+
 Test(net_protocol, a_flag_or_signal_arrives_though_the_origin_hears_nothing_of_ordered_writes)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {

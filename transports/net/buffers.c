@@ -9,6 +9,8 @@
 #define SMALLEST (2 * PASH_KIB)
 /* Programs put powers of two, so there is room for one beside the header. */
 #define LARGEST (33 * PASH_KIB)
+/* Keeps messages off the start of a page, from where AMD's processors copy slowly into a socket. */
+#define LEAD ((size_t)192)
 enum { FEWEST = 16, MOST_RECEIVES = 32, MOST_ANSWERS = 64 };
 
 /* Large messages, unless that leaves too few for each host to have one open and one in flight. */
@@ -38,9 +40,11 @@ int pash_net_buffers_open(struct pash_net *net)
     const size_t answers = pash_min(count / 4, MOST_ANSWERS);
     /* Credits would leave any more unused. */
     count = pash_min(count, receives + answers + (size_t)net->npes * PASH_WIRE_CREDITS);
-    const size_t bytes = count * buffers->size;
+    const size_t lead = count * buffers->size + LEAD <= cap - for_stages ? LEAD : 0;
+    const size_t bytes = lead + count * buffers->size;
 
     buffers->count = count;
+    buffers->arena_bytes = bytes;
     buffers->spare_stages = (cap - bytes) / PASH_NET_STAGE_BYTES;
     buffers->for_batches = count - receives - answers;
     buffers->arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -63,7 +67,8 @@ int pash_net_buffers_open(struct pash_net *net)
                        : i < receives + answers ? PASH_NET_POOL_ANSWER
                                                 : PASH_NET_POOL_BATCH;
         buffer->work.kind = i < receives ? PASH_FABRIC_WORK_RECEIVE : PASH_FABRIC_WORK_SEND;
-        buffer->header = (struct pash_wire_header *)((char *)buffers->arena + i * buffers->size);
+        buffer->header =
+            (struct pash_wire_header *)((char *)buffers->arena + lead + i * buffers->size);
         buffer->holds = 1;
         pash_net_buffer_release(net, buffer);
     }
@@ -74,7 +79,7 @@ int pash_net_buffers_open(struct pash_net *net)
 void pash_net_buffers_close(struct pash_net *net)
 {
     if (net->buffers.arena)
-        (void)munmap(net->buffers.arena, net->buffers.count * net->buffers.size);
+        (void)munmap(net->buffers.arena, net->buffers.arena_bytes);
     free(net->buffers.table);
     net->buffers = (struct pash_net_buffers){0};
 }

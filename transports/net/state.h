@@ -87,6 +87,7 @@ struct pash_net_buffers {
     size_t spare_stages; /* how many more the cap allows */
     struct pash_net_buffer *table;
     void *arena;
+    size_t arena_bytes;
     struct pash_net_registration registration;
     struct pash_net_buffer *free[PASH_NET_POOL_BATCH + 1];
 };
